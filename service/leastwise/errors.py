@@ -1,0 +1,104 @@
+"""The one error that Leastwise raises, and the phrases that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+Code = Literal[
+    "invalid_json",
+    "invalid_file",
+    "unauthorized",
+    "forbidden",
+    "model_not_found",
+    "not_found",
+    "method_not_allowed",
+    "upload_timeout",
+    "conflict",
+    "too_large",
+    "unsupported_media_type",
+    "invalid_request",
+    "shape_mismatch",
+    "invalid_value",
+    "too_few_samples",
+    "rank_deficient",
+    "invalid_formula",
+    "unknown_column",
+    "unseen_level",
+    "invalid_model",
+    "internal_error",
+    "overloaded",
+    "storage_unavailable",
+]
+
+# Every other code is a 422.
+_STATUSES: dict[Code, int] = {
+    "invalid_json": 400,
+    "invalid_file": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "model_not_found": 404,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "upload_timeout": 408,
+    "conflict": 409,
+    "too_large": 413,
+    "unsupported_media_type": 415,
+    "internal_error": 500,
+    "overloaded": 503,
+    "storage_unavailable": 503,
+}
+
+
+class LeastwiseError(ValueError):
+    """A request that can't be answered. `detail` gives the place, the numbers and the remedy.
+
+    `loc` is the path to the fault in the request, such as `["X", 3, 1]`, or `["formula", 7]` for a character.
+    """
+
+    def __init__(
+        self, code: Code, detail: str, *, loc: Sequence[str | int] = (), columns: Sequence[str] = ()
+    ) -> None:
+        super().__init__(detail)
+        self.code, self.detail, self.loc, self.columns = code, detail, list(loc), list(columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Dask carries a worker's error back to the caller.
+        return partial(type(self), loc=self.loc, columns=self.columns), (self.code, self.detail)
+
+    @property
+    def status(self) -> int:
+        return _STATUSES.get(self.code, 422)
+
+    def problem(self) -> dict[str, Any]:
+        """The error as an RFC 9457 problem."""
+        title = self.code.replace("_", " ").capitalize().replace("json", "JSON")
+        places = {"loc": self.loc, "columns": self.columns}
+        problem = {"title": title, "status": self.status, "code": self.code, "detail": self.detail}
+        return problem | {key: value for key, value in places.items() if value}
+
+
+def quote(value: object) -> str:
+    """A user's name or value for a message: quoted, escaped and cut short."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """`'a', 'b' and 3 more`."""
+    items = list(values)
+    shown = ", ".join(quote(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that looks most like `word`."""
+    # Cut short because matching is quadratic in a name's length, and the caller chooses the names.
+    folded = {name[:60].casefold(): name for _, name in zip(range(5000), known, strict=False)}
+    matches = difflib.get_close_matches(word[:60].casefold(), folded, n=1, cutoff=0)
+    return folded[matches[0]] if matches else None
+
+
+def unknown_column(name: str, known: Sequence[str], loc: Sequence[str | int] = ()) -> LeastwiseError:
+    hint = f" Did you mean {quote(nearest(name, known))}? The columns are {listing(known)}." if known else ""
+    return LeastwiseError("unknown_column", f"The data has no column {quote(name)}.{hint}", loc=loc, columns=[name])

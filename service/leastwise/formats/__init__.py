@@ -1,0 +1,1 @@
+"""Bytes to arrays and tables, and results back to bytes."""

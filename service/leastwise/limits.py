@@ -1,0 +1,48 @@
+"""The one table of settings. Each is read from the environment, as LEASTWISE_ and its name in capitals."""
+
+from functools import cache
+
+from pydantic import Field, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from leastwise.errors import LeastwiseError
+
+MIB = 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEASTWISE_", env_ignore_empty=True, frozen=True)
+
+    max_body_bytes: PositiveInt = Field(512 * MIB, description="Size of a request's body, also after gzip")
+    max_expanded_bytes: PositiveInt = Field(2048 * MIB, description="What Parquet, Arrow or XLSX expand to")
+    max_nesting: PositiveInt = Field(16, description="Depth of lists and objects in JSON")
+    max_cells: PositiveInt = Field(200_000_000, description="Rows times columns read from one body")
+    max_columns: PositiveInt = Field(20_000, description="Columns of a table or matrix, used or not")
+
+    max_design_columns: PositiveInt = Field(2_000, description="Columns of a design matrix, or variables to correlate")
+    max_levels: PositiveInt = Field(1_000, description="Levels of one categorical term")
+    max_targets: PositiveInt = Field(5_000, description="Targets of one fit")
+    max_groups: PositiveInt = Field(100_000, description="Groups of one fit with `by`")
+    max_formula_length: PositiveInt = Field(50_000, description="Characters in a formula, or in all the hypotheses")
+    max_formula_depth: PositiveInt = Field(32, description="Depth of brackets, calls and arithmetic in a formula")
+    max_formula_terms: PositiveInt = Field(2_000, description="Terms that a formula expands to")
+    max_reply_numbers: PositiveInt = Field(50_000_000, description="Numbers in one reply")
+
+
+@cache
+def settings() -> Settings:
+    return Settings()
+
+
+def enforce(setting: str, amount: int, what: str, remedy: str) -> None:
+    """Refuse `amount` if it is over the limit named `setting`.
+
+    `what` has a slot for the amount, as in "The design has {} columns", and `remedy` is an imperative phrase.
+    """
+    limit = getattr(settings(), setting)
+    if amount > limit:
+        # The last slot is ours: a user's name earlier in the phrase may hold braces too.
+        subject = f"{amount:,}".join(what.rsplit("{}", 1))
+        raise LeastwiseError(
+            "too_large", f"{subject}, over the limit of {limit:,}. {remedy}, or raise LEASTWISE_{setting.upper()}."
+        )

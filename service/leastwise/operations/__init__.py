@@ -1,0 +1,1 @@
+"""Fit, predict, correlate and grow: a validated request in, a result out."""

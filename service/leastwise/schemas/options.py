@@ -1,0 +1,123 @@
+"""Every option, declared once for JSON, the query string, the command line, Python and OpenAPI.
+
+This module imports no NumPy, so that the command line can build its help from it quickly.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from leastwise.errors import LeastwiseError, nearest, quote
+
+Item = TypeVar("Item")
+
+
+def _boxed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+# R's jsonlite, and a query string, send a list of one item as the item.
+Many = Annotated[list[Item], Field(fail_fast=True), BeforeValidator(_boxed)]
+Confidence = Annotated[float, Field(gt=0, lt=1, description="Level of the intervals")]
+ModelName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$")]
+Extra = Literal["covariance", "fitted", "residuals", "anova", "diagnostics", "influence"]
+CovarianceType = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Validate what a caller sent. An option set to `None` counts as not given."""
+        for name in given:
+            if name not in cls.model_fields:
+                closest = quote(nearest(name, cls.model_fields))
+                raise refusal(name[:60], f"There is no option {quote(name)} here. Did you mean {closest}?")
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors(include_url=False, include_input=False)[0]
+        if isinstance(cause := fault.get("ctx", {}).get("error"), LeastwiseError):
+            raise cause
+        loc = [fault["loc"][0], *(step for step in fault["loc"] if isinstance(step, int))]
+        place = f"{loc[0]}{''.join(f'[{step}]' for step in loc[1:])}"
+        raise LeastwiseError("invalid_request", f"{place}: {fault['msg']}.", loc=loc)
+
+    def forbid(self, *names: str, because: str) -> None:
+        """Refuse the first of these options that was given; `because` continues "`name` ..."."""
+        for name in names:
+            if name in self.model_fields_set:
+                raise refusal(name, f"`{name}` {because}. Leave it out.")
+
+
+def refusal(option: str, detail: str) -> LeastwiseError:
+    return LeastwiseError("invalid_request", detail, loc=[option])
+
+
+class ReadOptions(Options):
+    """How to read a table, where the table itself leaves it open."""
+
+    separator: str | None = Field(None, description="The character between fields of a text file")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark")
+    encoding: str | None = Field(None, description="The encoding of a text file, such as cp1252")
+    header_row: int | None = Field(None, ge=0, description="The line or row that holds the column names, from 0")
+    sheet: str | None = Field(None, description="The name of a workbook's sheet")
+    date_format: str | None = Field(None, description="How dates are written, such as %d/%m/%Y")
+    na_values: Many[str] | None = Field(None, description="The marks for a missing value, in place of the usual ones")
+
+
+class ReportOptions(Options):
+    """What a fit reports, and where it is kept. These apply to a grown model too."""
+
+    confidence: Confidence = 0.95
+    on_collinear: Literal["error", "drop"] = Field(
+        "error", description="Refuse a term that is a combination of earlier ones, or drop it"
+    )
+    include: Many[Extra] = Field([], description="Extra results")
+    hypotheses: Many[str] | None = Field(
+        None, description="Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test"
+    )
+    anova_type: Annotated[int, Field(ge=1, le=2)] = Field(2, description="Sequential (1) or marginal (2) ANOVA")
+    store_as: ModelName | None = Field(None, description="Store the model under this name")
+
+
+class RowOptions(ReadOptions):
+    """Which rows count, and for how much."""
+
+    missing: Literal["drop", "error"] = Field("drop", description="Leave out or refuse rows that miss a value")
+    sample_weights: str | None = Field(None, description="The column that holds each row's weight")
+    weights_kind: Literal["analytic", "frequency"] = Field(
+        "analytic", description="Whether a weight is a precision, or the number of times that the row occurs"
+    )
+
+
+class FitOptions(RowOptions, ReportOptions):
+    formula: str | None = Field(None, description="The model in R's notation, such as `y ~ log(x) + group`")
+    covariance_type: CovarianceType = Field("classical", description="How standard errors are estimated")
+    cluster: Many[str] | None = Field(None, description="One or two columns that label the clusters")
+    lags: int | None = Field(None, ge=0, le=2**31, description="The longest lag of HAC (Newey-West) errors")
+    by: Many[str] | None = Field(None, description="Columns whose values form groups, with one fit for each")
+
+
+class PredictOptions(ReadOptions):
+    interval: Literal["confidence", "prediction"] | None = Field(
+        None, description="Add an interval for the mean, or for a new observation"
+    )
+    confidence: Confidence = 0.95
+    on_unseen: Literal["error", "null"] = Field(
+        "error", description="Refuse a category that the model has not seen, or predict null for its row"
+    )
+
+
+class CorrelationOptions(ReadOptions):
+    columns: Many[str] | None = Field(None, description="The columns to correlate; by default every numeric one")
+    method: Literal["pearson", "spearman", "kendall", "xi"] = Field("pearson", description="The coefficient")
+    ddof: Annotated[int, Field(ge=0, le=1)] = Field(1, description="0 gives the population covariance")
+    confidence: Confidence = 0.95
+    missing: Literal["pairwise", "drop", "error"] = Field(
+        "pairwise", description="Use each pair's complete rows, only rows complete in every column, or refuse gaps"
+    )
+    given: Many[str] | None = Field(None, description="Columns to partial out")
+    adjust: Literal["holm", "bh"] | None = Field(None, description="Adjust p-values for testing many pairs")

@@ -1,0 +1,200 @@
+"""Requests: the options with their data, and the rules for what goes with what."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema, model_validator
+
+from leastwise.errors import LeastwiseError, quote
+from leastwise.limits import enforce
+from leastwise.schemas.arrays import Floats, InputArray, to_array
+from leastwise.schemas.options import (
+    CorrelationOptions,
+    FitOptions,
+    Many,
+    Options,
+    PredictOptions,
+    ReadOptions,
+    ReportOptions,
+    RowOptions,
+    refusal,
+)
+
+
+def _name_or_numbers(value: Any, info: ValidationInfo) -> str | Floats:
+    return value if isinstance(value, str) else to_array(value, info.field_name or "")
+
+
+Data = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}]})]
+Model = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
+Labels = Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": ["string", "number", "null"]}})]
+Weights = Annotated[
+    str | Floats,
+    PlainValidator(_name_or_numbers),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": ["number", "null"]}}]}),
+]
+
+
+class DataRequest(ReadOptions):
+    """A request that brings rows, as a matrix `X` or as a table `data`."""
+
+    X: InputArray | None = Field(None, description="A list of rows; a flat list is one column. Also spelt `x`")
+    feature_names: Many[str] | None = Field(None, description="Names for the columns of `X`")
+    data: Data = Field(None, description="A table: columns, records, or pandas' `split` or default shape")
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        options = dict(given)
+        if (rows := options.pop("x", None)) is not None:
+            if options.get("X") is not None:
+                raise refusal("x", "`x` is another spelling of `X`. Send only one of them.")
+            options["X"] = rows
+        return super().parse(options)
+
+    @model_validator(mode="after")
+    def _one_kind_of_data(self) -> Self:
+        if self.X is None:
+            if self.data is None:
+                raise refusal("X", "The request has no rows. Send a matrix `X`, a table `data`, or a file.")
+            self.forbid("y", "feature_names", "target_names", because="goes with `X`, not with a table")
+        else:
+            self.forbid("data", because="can't be sent together with `X`")
+            self.forbid(*_READ_OPTIONS, because="applies to a table or a file, not to `X`")
+            _check_columns(self.X, "X", self.feature_names, "feature_names")
+        return self
+
+
+_READ_OPTIONS = tuple(ReadOptions.model_fields)
+
+
+def width(array: Floats) -> int:
+    return 1 if array.ndim == 1 else array.shape[1]
+
+
+def _check_columns(array: Floats, name: str, names: list[str] | None, option: str) -> None:
+    enforce("max_columns", width(array), name + " has {} columns", "Send one list for each row, not for each column")
+    if names is None:
+        return
+    if len(names) != width(array) and len(array):
+        detail = f"{option} has {len(names)} names but {name} has {width(array)} columns. Send one name per column."
+        raise LeastwiseError("shape_mismatch", detail, loc=[option])
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise refusal(option, f"{option} has {quote(repeated)} more than once. Give each column its own name.")
+
+
+def check_length(name: str, length: int, rows: int) -> None:
+    if length != rows:
+        detail = f"{name} has {length:,} values but the data has {rows:,} rows. Send one for each row."
+        raise LeastwiseError("shape_mismatch", detail, loc=[name])
+
+
+class PairedRequest(DataRequest):
+    """A request whose matrix may come with a `y`."""
+
+    y: InputArray | None = Field(None, description="A list, or a list of rows for several targets")
+    target_names: Many[str] | None = Field(None, description="Names for the columns of `y`")
+
+    @model_validator(mode="after")
+    def _y_matches(self) -> Self:
+        if self.X is not None and self.y is not None:
+            check_length("y", len(self.y), len(self.X))
+            _check_columns(self.y, "y", self.target_names, "target_names")
+        else:
+            self.forbid("target_names", because="needs `y`")
+        return self
+
+
+class _Reporting(ReportOptions):
+    @model_validator(mode="after")
+    def _anova_is_included(self) -> Self:
+        if "anova" not in self.include:
+            self.forbid("anova_type", because='needs "anova" in `include`')
+        return self
+
+
+class TrainingRequest(PairedRequest, RowOptions, _Reporting):
+    """A request that brings rows to learn from."""
+
+    sample_weights: Weights | None = Field(  # type: ignore[assignment]
+        None, description="Each row's weight, or the column that holds it"
+    )
+
+    @model_validator(mode="after")
+    def _rows_are_whole(self) -> Self:
+        if self.X is not None and (self.y is None or not width(self.y)):
+            raise refusal("y", "`X` needs a target. Send `y`, with one value for each row.")
+        if self.sample_weights is None:
+            self.forbid("weights_kind", because="needs `sample_weights`")
+        elif not isinstance(self.sample_weights, str) and self.sample_weights.ndim > 1:
+            detail = "sample_weights is a list of lists. Send a flat list, with one weight for each row."
+            raise LeastwiseError("shape_mismatch", detail, loc=["sample_weights"])
+        return self
+
+
+class FitRequest(TrainingRequest, FitOptions):
+    intercept: bool | None = Field(
+        None, description="Whether to add an intercept to `X`. By default one is added, unless `X` begins with ones"
+    )
+    cluster_ids: Labels = Field(None, description="Each row's cluster, in place of `cluster`")
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.X is not None:
+            self.forbid("formula", "by", because="needs a table as `data`, not `X`")
+            self.forbid("cluster", because="names columns of a table; with `X`, `cluster_ids` takes its place")
+            if isinstance(self.sample_weights, str):
+                raise refusal("sample_weights", "With `X`, send `sample_weights` as a list of numbers, not a name.")
+        elif self.formula is None:
+            raise refusal("formula", "A table needs a `formula`, such as `y ~ x1 + x2`, or `y ~ .` for all columns.")
+        else:
+            self.forbid("intercept", because="applies to `X`; a formula drops its intercept with `0 +`")
+        if self.by:
+            self.forbid("store_as", because="stores one model, but `by` fits one for each group")
+        self._check_covariance()
+        return self
+
+    def _check_covariance(self) -> None:
+        if self.covariance_type != "cluster":
+            self.forbid("cluster", "cluster_ids", because='needs `covariance_type: "cluster"`')
+        elif (self.cluster is None) == (self.cluster_ids is None):
+            raise refusal("cluster", "Cluster errors need either `cluster` (column names) or `cluster_ids` (labels).")
+        elif self.cluster is not None and not 1 <= len(set(self.cluster)) == len(self.cluster) <= 2:
+            raise refusal("cluster", "`cluster` takes one column, or two different ones.")
+        if self.covariance_type != "HAC":
+            self.forbid("lags", because='needs `covariance_type: "HAC"`')
+        elif self.lags is None:
+            raise refusal("lags", "HAC errors need `lags`, the longest lag at which errors are correlated.")
+        if self.anova_type == 1 and self.covariance_type != "classical":
+            raise refusal("anova_type", '`anova_type: 1` needs `covariance_type: "classical"`. Use type 2.')
+
+
+class UpdateRequest(TrainingRequest):
+    model: Model = Field(description='A model document, or a stored "name"')
+
+
+class MergeRequest(_Reporting, Options):
+    models: list[Model] = Field(min_length=1, description='Model documents, or stored "name" or "name@version"')
+
+
+class PredictRequest(DataRequest, PredictOptions):
+    model: Model = Field(None, description='A model document, or a stored "name" or "name@version"')
+    coefficients: InputArray | None = Field(None, description="Bare coefficients, in place of `model`")
+    intercept: bool = Field(True, description="Whether `coefficients` begins with an intercept")
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        if (self.model is None) == (self.coefficients is None):
+            raise refusal("model", "Send either `model`, the document that /fit returned, or `coefficients`.")
+        if self.model is None:
+            self.forbid("interval", "data", "feature_names", because="needs `model`, not bare `coefficients`")
+        else:
+            self.forbid("intercept", because="applies to bare `coefficients`; a model knows its own")
+        if self.interval is None:
+            self.forbid("confidence", because="needs `interval`")
+        return self
+
+
+class CorrelationRequest(PairedRequest, CorrelationOptions):
+    pass

@@ -1,0 +1,187 @@
+"""Results. A field that was not asked for is `None` and is left out of JSON; an undefined number is NaN, or null."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.schemas.arrays import Counts, Matrix, MatrixByTarget, Scalar, ScalarByTarget, Vector, VectorByTarget
+from leastwise.schemas.options import CovarianceType
+
+MOST_ROWS_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning. Rows count from 0 in the caller's data; when the list is cut short, `count` says how many in all."""
+
+    code: str
+    message: str
+    columns: list[str] | None = None
+    rows: list[int] | None = None
+    count: int | None = None
+
+    @classmethod
+    def about_rows(
+        cls, code: str, message: str, rows: NDArray[np.intp], columns: list[str] | None = None, count: int = 0
+    ) -> "Notice":
+        """`message` continues a sentence that begins "3 rows". `count` is for `rows` that are already cut short."""
+        count = max(count, len(rows))
+        message = f"{count:,} row{'s' * (count != 1)} {message}"
+        listed = rows[:MOST_ROWS_LISTED].tolist()
+        return cls(code, message, columns, listed, count if count > len(listed) else None)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error, in the form of RFC 9457."""
+
+    title: str
+    status: int
+    code: str
+    detail: str
+    loc: list[str | int] | None = None
+    columns: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A Wald test of one hypothesis, which has `df` restrictions."""
+
+    hypothesis: str
+    f_statistic: Scalar
+    df: int
+    p_value: Scalar
+
+
+@dataclass(frozen=True)
+class Anova:
+    """An entry for each term of the formula."""
+
+    terms: list[str]
+    df: list[int]
+    sum_sq: Vector
+    f_statistics: Vector
+    p_values: Vector
+
+
+@dataclass(frozen=True)
+class Check:
+    statistic: Scalar
+    p_value: Scalar
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Checks of the assumptions behind least squares."""
+
+    vif: Vector
+    durbin_watson: Scalar
+    loo_rmse: Scalar
+    breusch_pagan: Check
+    breusch_godfrey: Check
+    jarque_bera: Check
+    reset: Check
+
+
+@dataclass(frozen=True)
+class Influence:
+    """An entry for each input row."""
+
+    leverage: Vector
+    studentized_residuals: Vector
+    cooks_distance: Vector
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FitResult:
+    """A fitted model. With several targets, each field that depends on the target gains a last axis for it."""
+
+    key: dict[str, str | int | float | None] | None = None
+    name: str | None = None
+    version: int | None = None
+    terms: list[str]
+    targets: list[str]
+    coefficients: VectorByTarget
+    std_errors: VectorByTarget
+    t_values: VectorByTarget
+    p_values: VectorByTarget
+    log10_p_values: VectorByTarget
+    conf_low: VectorByTarget
+    conf_high: VectorByTarget
+    standardized_coefficients: VectorByTarget
+    r_squared: ScalarByTarget
+    adj_r_squared: ScalarByTarget
+    residual_std_error: ScalarByTarget
+    f_statistic: ScalarByTarget
+    f_p_value: ScalarByTarget
+    log_likelihood: ScalarByTarget
+    aic: ScalarByTarget
+    bic: ScalarByTarget
+    n_samples: int
+    n_dropped: int
+    df_model: int
+    df_residual: int
+    df_inference: int
+    confidence: float
+    r_squared_kind: Literal["centered", "uncentered"]
+    covariance_type: CovarianceType
+    condition_number: Scalar
+    covariance: MatrixByTarget | None = None
+    fitted: VectorByTarget | None = None
+    residuals: VectorByTarget | None = None
+    hypotheses: list[Hypothesis] | list[list[Hypothesis]] | None = None
+    anova: Anova | list[Anova] | None = None
+    diagnostics: Diagnostics | list[Diagnostics] | None = None
+    influence: Influence | list[Influence] | None = None
+    reading: dict[str, Any] | None = None
+    warnings: list[Notice]
+    model: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FailedGroup:
+    key: dict[str, str | int | float | None]
+    error: Problem
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GroupsResult:
+    """One fit for each group, sorted by key."""
+
+    groups: list[FitResult | FailedGroup]
+    reading: dict[str, Any] | None = None
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PredictResult:
+    """An entry for each input row. With several targets each entry is a list, in the order of `targets`."""
+
+    predictions: VectorByTarget
+    lower: VectorByTarget | None = None
+    upper: VectorByTarget | None = None
+    mean_std_errors: VectorByTarget | None = None
+    targets: list[str] | None = None
+    reading: dict[str, Any] | None = None
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CorrelationResult:
+    """Square matrices, in the order of `columns`."""
+
+    columns: list[str]
+    method: str
+    means: Vector
+    std_devs: Vector
+    correlation: Matrix
+    covariance: Matrix
+    n_samples: Counts
+    p_values: Matrix
+    adjusted_p_values: Matrix | None = None
+    conf_low: Matrix
+    conf_high: Matrix
+    reading: dict[str, Any] | None = None
+    warnings: list[Notice]
