@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from leastwise.errors import LeastwiseError
@@ -11,7 +11,9 @@ MIB = 1 << 20
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LEASTWISE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="LEASTWISE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     max_body_bytes: PositiveInt = Field(512 * MIB, description="Size of a request's body, also after gzip")
     max_expanded_bytes: PositiveInt = Field(2048 * MIB, description="What Parquet, Arrow or XLSX expand to")
@@ -27,6 +29,19 @@ class Settings(BaseSettings):
     max_formula_depth: PositiveInt = Field(32, description="Depth of brackets, calls and arithmetic in a formula")
     max_formula_terms: PositiveInt = Field(2_000, description="Terms that a formula expands to")
     max_reply_numbers: PositiveInt = Field(50_000_000, description="Numbers in one reply")
+
+    max_upload_seconds: PositiveFloat = Field(300, description="Time to send a body, or to read a reply")
+    queue_seconds: NonNegativeFloat = Field(10, description="Time that a request waits for room before a 503")
+    memory_bytes: PositiveInt | None = Field(None, description="Memory for all workers, in place of the container's")
+    cpus: PositiveInt | None = Field(None, description="Cores for all workers, in place of the container's quota")
+
+    database_url: SecretStr | None = Field(None, description="Where models are stored: sqlite:///PATH or postgresql://")
+    api_keys: SecretStr | None = Field(None, description="owner:key,owner:key; when set, data routes need a key")
+    cors_origins: str = Field("", description="Origins whose pages may call the service, separated by commas")
+
+    @property
+    def origins(self) -> list[str]:
+        return [origin.strip().rstrip("/") for origin in self.cors_origins.split(",") if origin.strip()]
 
 
 @cache
