@@ -6,14 +6,45 @@ from typing import TYPE_CHECKING, Any
 from leastwise.errors import LeastwiseError
 
 if TYPE_CHECKING:
-    from leastwise.api import correlation, fit, merge, predict, update
+    from leastwise.api import correlation, delete_model, fit, get_model, list_models, merge, predict, put_model, update
+    from leastwise.client import Client
+    from leastwise.operations.fitted import Fit
+    from leastwise.schemas.results import CorrelationResult, FailedGroup, GroupsResult, Notice, PredictResult
+    from leastwise.schemas.stored import ModelPage, StoredModel
 
-__all__ = ["LeastwiseError", "correlation", "fit", "merge", "predict", "update"]
+__all__ = [
+    "Client",
+    "CorrelationResult",
+    "FailedGroup",
+    "Fit",
+    "GroupsResult",
+    "LeastwiseError",
+    "ModelPage",
+    "Notice",
+    "PredictResult",
+    "StoredModel",
+    "correlation",
+    "delete_model",
+    "fit",
+    "get_model",
+    "list_models",
+    "merge",
+    "predict",
+    "put_model",
+    "update",
+]
 
 
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `leastwise --help` does not wait for NumPy and SciPy.
-    if name not in __all__:
-        raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
-    globals()[name] = getattr(import_module("leastwise.api"), name)
-    return globals()[name]
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        # Loaded on first use, so that `leastwise --help` does not wait for NumPy and SciPy.
+        if name not in __all__:
+            raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
+        modules = map(import_module, ["leastwise.api", "leastwise.schemas.results", "leastwise.client"])
+        globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
+        return globals()[name]

@@ -1,32 +1,70 @@
-"""The Python API. Each call takes the options of its route as keywords."""
+"""The Python API. Each call takes the options of its route as keywords.
 
-from typing import Any
+A `model` is a fit, its document, or a stored "name" or "name@version". Models are stored at LEASTWISE_DATABASE_URL,
+where a service without keys finds them too.
+"""
 
-from leastwise.operations import correlate, fitting, growing, predicting
+from collections.abc import Sequence
+from typing import Any, cast, overload
+
+from leastwise.operations import correlate
+from leastwise.operations.fitted import Fit
+from leastwise.schemas.arguments import Document, plain, with_rows
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
+from leastwise.schemas.stored import ListRequest, ModelPage, Reference, StoredModel
+from leastwise.store import named
+from leastwise.store.models import Models
 
 
+@overload
+def fit(X: Any = None, y: Any = None, *, by: None = None, **options: Any) -> Fit: ...
+@overload
+def fit(X: Any = None, y: Any = None, *, by: str | Sequence[str], **options: Any) -> GroupsResult: ...
 def fit(X: Any = None, y: Any = None, **options: Any) -> FitResult | GroupsResult:
-    """Least squares of `y` on `X`, or of a `formula` on the table `data`."""
-    return fitting.fit(FitRequest.parse({"X": X, "y": y, **options}))
+    """Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group.
+
+    >>> fit([1, 2, 3, 4], [3, 5, 7, 10]).coefficients
+    array([0.5, 2.3])
+    """
+    return named.fit(FitRequest.parse(with_rows(X, y, options)))
 
 
-def predict(model: Any = None, X: Any = None, **options: Any) -> PredictResult:
+def predict(model: Document | str | None = None, X: Any = None, **options: Any) -> PredictResult:
     """Predictions for the rows of `X` or `data`, from a model or from bare `coefficients`."""
-    return predicting.predict(PredictRequest.parse({"model": model, "X": X, **options}))
+    return named.predict(PredictRequest.parse({"model": plain(model), **with_rows(X, None, options)}))
 
 
 def correlation(X: Any = None, y: Any = None, **options: Any) -> CorrelationResult:
     """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""
-    return correlate.correlate(CorrelationRequest.parse({"X": X, "y": y, **options}))
+    return correlate.correlate(CorrelationRequest.parse(with_rows(X, y, options)))
 
 
-def update(model: Any, X: Any = None, y: Any = None, **options: Any) -> FitResult:
-    """The fit on a model's rows and these new ones together."""
-    return growing.update(UpdateRequest.parse({"model": model, "X": X, "y": y, **options}))
+def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:
+    """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
+    return cast(Fit, named.update(UpdateRequest.parse({"model": plain(model), **with_rows(X, y, options)})))
 
 
-def merge(models: Any, **options: Any) -> FitResult:
+def merge(models: Sequence[Document | str], **options: Any) -> Fit:
     """The fit on all the rows of these models together."""
-    return growing.merge(MergeRequest.parse({"models": models, **options}))
+    return cast(Fit, named.merge(MergeRequest.parse({"models": plain(models), **options})))
+
+
+def list_models(*, limit: int | None = None, after: str | None = None) -> ModelPage:
+    """A page of the stored models, in the order of their names."""
+    return Models().page(ListRequest.parse({"limit": limit, "after": after}))
+
+
+def get_model(name: str, version: int | None = None) -> StoredModel:
+    """A stored model's document, by default the latest."""
+    return Models().get(Reference.read(name, version))
+
+
+def put_model(name: str, model: Document) -> StoredModel:
+    """Store a model as the next version of `name`."""
+    return Models().put(name, plain(model))
+
+
+def delete_model(name: str) -> None:
+    """Delete every version of a stored model."""
+    Models().delete(Reference.read(name))

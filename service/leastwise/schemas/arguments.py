@@ -1,0 +1,51 @@
+"""A Python caller's positional arguments, as the options of a request."""
+
+from typing import Any
+
+from leastwise.errors import LeastwiseError
+from leastwise.schemas.results import FitResult
+from leastwise.schemas.stored import StoredModel
+
+Document = FitResult | StoredModel | dict[str, Any]
+
+
+def plain(model: Any) -> Any:
+    """A model, or a list of them, with each result replaced by its document."""
+    if isinstance(model, list | tuple):
+        return [plain(each) for each in model]
+    return model.model if isinstance(model, FitResult | StoredModel) else model
+
+
+def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """`options` with `X` and `y`. A frame keeps its columns' names, and so is never matched to a model by position.
+
+    A string in the place of `X` is the formula, and a table that comes without `y` is `data`.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(X, str) and "formula" not in given:
+        return {"formula": X, **({"y": y} if "data" in given else {"data": y}), **given}
+    is_table = isinstance(X, dict) or (hasattr(X, "columns") and (_names(X) or "formula" in given))
+    if is_table and y is None and given.keys().isdisjoint(["data", "feature_names", "coefficients"]):
+        return {"data": X, **given}
+    _check_order(X, y)
+    named = {"feature_names": None if "coefficients" in given else _names(X), "target_names": _names(y)}
+    found = {"X": X, "y": y, **named}
+    return {name: value for name, value in found.items() if value is not None} | given
+
+
+def _names(values: Any) -> list[str] | None:
+    """The names of a frame's columns, or a series' own, unless they are only pandas' numbering."""
+    names = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
+    return names if names and all(isinstance(name, str) and name for name in names) else None
+
+
+def _check_order(X: Any, y: Any) -> None:
+    left, right = getattr(X, "index", None), getattr(y, "index", None)
+    if left is None or right is None or not (hasattr(left, "isin") and hasattr(right, "isin")):
+        return
+    if len(left) == len(right) and not left.equals(right) and left.isin(right).all():
+        detail = (
+            "X and y have the same index in different orders, and rows are paired by position. "
+            "Pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them as they stand."
+        )
+        raise LeastwiseError("shape_mismatch", detail, loc=["y"])

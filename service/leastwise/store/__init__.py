@@ -1,0 +1,1 @@
+"""Named, versioned models in SQLite or PostgreSQL."""
