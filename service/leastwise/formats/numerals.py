@@ -1,0 +1,85 @@
+"""Numbers as people write them: decimal commas, thousands marks, currency signs and percentages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from leastwise.errors import quote
+from leastwise.formats.hints import AmbiguousError
+from leastwise.formats.words import Source
+
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\b\.?|zł)"
+_SPACES = " \u00a0\u202f\u2009"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    # A first group never begins with 0. India groups in twos, before the last three digits.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}'’{_SPACES}][0-9]{{3}})+"
+    indian = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if thousands == "," else ""
+    whole = f"(?:[0-9]+|{grouped}{indian})"
+    return rf"^[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$|^[+-]?(?i:inf|infinity)$"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def read_numbers(source: Source, name: str, words: Sequence[str | None], *, typed: bool) -> NDArray[np.float64]:
+    """Each word's value, or NaN. In a `typed` source the point is the decimal mark, unless the words show otherwise."""
+    text = pl.Series(words, dtype=pl.String)
+    bare = _undressed(text)
+    fits = {mark: bare.str.contains(pattern).fill_null(False) for mark, pattern in _PATTERNS.items()}
+    counts = {mark: int(fit.sum()) for mark, fit in fits.items()}
+    either = bare.filter(fits["."] & fits[","] & bare.str.contains("[.,]"))
+    if source.hints.decimal:
+        mark = source.hints.decimal
+    elif counts["."] != counts[","]:
+        mark = max(counts, key=counts.__getitem__)
+    elif either.is_empty():
+        mark = "."
+    elif typed and not either.str.contains(",", literal=True).any():
+        mark = "."
+    elif (elsewhere := source.decimal_elsewhere(name)) is not None:
+        mark = elsewhere
+    elif 2 * counts["."] < len(text) - text.null_count():
+        mark = "."  # Mostly words, so the column is read as text or refused, whichever mark it has.
+    else:
+        detail = (
+            f"Column {quote(name)} has numbers such as {quote(either[0])}, where the mark may be a decimal one or "
+            'part thousands. Set `decimal` to "." or ",".'
+        )
+        raise AmbiguousError("invalid_file", detail, loc=["decimal"], columns=[name])
+    if bare.filter(fits[mark]).str.contains("[.,]").any():
+        source.decimals[name] = mark
+    plain = bare.str.replace_all(f"[{',' if mark == '.' else '.'}'’{_SPACES}]", "").str.replace(",", ".", literal=True)
+    values = plain.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(fits[mark].to_numpy(), values, np.nan)
+
+
+def shown_decimal(words: Sequence[str]) -> str | None:
+    """The decimal mark that some of these words need, if hardly any need the other."""
+    bare = _undressed(pl.Series(words, dtype=pl.String).str.strip_chars())
+    point, comma = (bare.str.contains(pattern) for pattern in _PATTERNS.values())
+    points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
+    return "." if points > 20 * commas else "," if commas > 20 * points else None
+
+
+def _undressed(text: pl.Series) -> pl.Series:
+    """Without what a spreadsheet's cell format adds. A percentage becomes the fraction that the cell held."""
+    if not text.str.contains("[^0-9.,eE+-]").any():
+        return text
+    # Amounts in two currencies are not one variable: the rarer sign stays, and makes its cells strays.
+    signs = text.str.extract(f"({_CURRENCY})").drop_nulls()
+    if len(signs):
+        sign = pl.escape_regex(signs.mode().sort()[0])
+        text = text.str.replace(rf"^([-−+(]?)\s*{sign}\s*|\s*{sign}(\)?)$", "${1}${2}")
+    text = (
+        text.str.replace_all("[−–]", "-").str.replace(r"^\((.*)\)$", "-${1}").str.replace(r'^(?:\'|="(.*)"$)', "${1}")
+    )
+    text = text.str.replace(r"^([0-9][0-9.,]*)-$", "-${1}")
+    # Beside 12%, a bare 15 may mean 15% as well as 1500%, so only a column of percentages is read as such.
+    percent = text.str.ends_with("%")
+    if (~percent & text.str.contains("^[+-]?[0-9.,]*[1-9][0-9.,]*$")).any():
+        return text
+    return text.str.replace(r"\s*%$", "e-2")

@@ -1,0 +1,99 @@
+"""What a column of words stands for: numbers, dates, or nothing but itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.design.columns import Level, Unit
+from leastwise.formats import levels, marks
+from leastwise.formats.cells import EXACT_INTEGERS, Words, as_level
+from leastwise.formats.hints import Hints
+
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
+# Enough to tell, without a data frame library, that a word is neither a number nor a date.
+_NUMBER_LIKE = re.compile(r"(?:^|\n)(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}[0-9]")
+_DATE_LIKE = re.compile(r"(?:^|\n)\s*(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
+
+
+class Source(Protocol):
+    """The table around a column: what it was told, what its other parts show, and its note of what was found."""
+
+    hints: Hints
+    decimals: dict[str, str]
+    date_formats: dict[str, str]
+
+    def decimal_elsewhere(self, name: str) -> str | None: ...
+
+    def date_format_elsewhere(self, name: str, fitting: Sequence[str]) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """A value for each word, NaN where it is a mark for missing or one of the `strays`."""
+
+    values: NDArray[np.float64]
+    strays: NDArray[np.bool_]
+    unit: Unit = "number"
+
+    def is_numeric(self, cells: Words) -> bool:
+        """Whether the column is one of numbers or dates, perhaps with faults, and not one of categories."""
+        read = ~np.isnan(self.values)
+        if self.strays.any():
+            rows = np.bincount(cells.codes + 1, minlength=len(read) + 1)[1:]
+            return bool(rows[read].sum() >= rows[self.strays].sum() or read.sum() > self.strays.sum())
+        if cells.origin != "text" or self.unit != "number":
+            return True
+        # Whole numbers that were stored as strings, and that recur, are codes: years, postcodes, ratings.
+        recur = len(read) < np.count_nonzero(cells.codes >= 0)
+        return bool(read.any()) and not (recur and all(map(_INTEGER.fullmatch, cells.words)))
+
+    def labels(self, words: Sequence[str]) -> list[Level | None]:
+        if self.unit != "number":
+            return levels.iso_text(self.values, self.unit)
+        labels: list[Level | None] = [None if value != value else as_level(value) for value in self.values.tolist()]
+        for place in np.flatnonzero(np.abs(self.values) >= EXACT_INTEGERS):
+            if _INTEGER.fullmatch(words[place]):
+                labels[place] = int(words[place])
+        return labels
+
+
+def interpret(
+    source: Source, name: str, cells: Words, *, numbers: bool = True, dates: bool = True, insist: bool = False
+) -> Meaning | None:
+    """The words as numbers or as dates, whichever reads more of them. None if they are text, unless we `insist`."""
+    hints = source.hints
+    text = "\n".join(cells.words)
+    dates = dates and cells.origin != "numbers" and bool(hints.date_format or _DATE_LIKE.search(text))
+    if not (dates or numbers):
+        return None
+    missing = marks.marks(hints.na_values, marks.AMONG_NUMBERS)
+    words = [None if (bare := word.strip()) in missing else bare for word in cells.words]
+    present = np.array([word is not None for word in words], dtype=bool)
+    values, unit = np.full(len(words), np.nan), None
+    if dates:
+        from leastwise.formats.dates import read_dates
+
+        values, unit = read_dates(source, name, words) or (values, None)
+    if numbers and unit is None:
+        if _NUMBER_LIKE.search(text):
+            values = _read_numbers(source, name, words, cells)
+        elif not (cells.origin == "text" and not insist):
+            values = np.array([_TRUTHS.get((word or "").lower(), np.nan) for word in words], dtype=np.float64)
+    strays = present & np.isnan(values)
+    if not insist and np.isnan(values).all() and (strays.any() or not numbers):
+        return None
+    if unit is None and hints.na_values:
+        values = np.where(np.isin(values, marks.numeric_marks(hints.na_values)), np.nan, values)
+    return Meaning(values, strays, unit or "number")
+
+
+def _read_numbers(source: Source, name: str, words: list[str | None], cells: Words) -> NDArray[np.float64]:
+    # polars takes a fifth of a second to import, which plain text and typed numbers can do without.
+    from leastwise.formats.numerals import read_numbers
+
+    return read_numbers(source, name, words, typed=cells.origin != "file")
