@@ -8,16 +8,16 @@ from leastwise.errors import LeastwiseError
 if TYPE_CHECKING:
     from leastwise.api import correlation, delete_model, fit, get_model, list_models, merge, predict, put_model, update
     from leastwise.client import Client
-    from leastwise.operations.fitted import Fit
-    from leastwise.schemas.results import CorrelationResult, FailedGroup, GroupsResult, Notice, PredictResult
+    from leastwise.operations.fitted import Correlations, Fit, Groups
+    from leastwise.schemas.results import FailedGroup, Notice, PredictResult
     from leastwise.schemas.stored import ModelPage, StoredModel
 
 __all__ = [
     "Client",
-    "CorrelationResult",
+    "Correlations",
     "FailedGroup",
     "Fit",
-    "GroupsResult",
+    "Groups",
     "LeastwiseError",
     "ModelPage",
     "Notice",

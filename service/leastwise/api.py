@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any, cast, overload
 
 from leastwise.operations import correlate
-from leastwise.operations.fitted import Fit
+from leastwise.operations.fitted import Correlations, Fit, Groups
 from leastwise.schemas.arguments import Document, plain, with_rows
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
-from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
+from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
 from leastwise.schemas.stored import ListRequest, ModelPage, Reference, StoredModel
 from leastwise.store import named
 from leastwise.store.models import Models
@@ -20,7 +20,7 @@ from leastwise.store.models import Models
 @overload
 def fit(X: Any = None, y: Any = None, *, by: None = None, **options: Any) -> Fit: ...
 @overload
-def fit(X: Any = None, y: Any = None, *, by: str | Sequence[str], **options: Any) -> GroupsResult: ...
+def fit(X: Any = None, y: Any = None, *, by: str | Sequence[str], **options: Any) -> Groups: ...
 def fit(X: Any = None, y: Any = None, **options: Any) -> FitResult | GroupsResult:
     """Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group.
 
@@ -35,9 +35,9 @@ def predict(model: Document | str | None = None, X: Any = None, **options: Any) 
     return named.predict(PredictRequest.parse({"model": plain(model), **with_rows(X, None, options)}))
 
 
-def correlation(X: Any = None, y: Any = None, **options: Any) -> CorrelationResult:
+def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
     """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""
-    return correlate.correlate(CorrelationRequest.parse(with_rows(X, y, options)))
+    return cast(Correlations, correlate.correlate(CorrelationRequest.parse(with_rows(X, y, options))))
 
 
 def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:

@@ -1,14 +1,16 @@
 """What makes two requests the same request."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import orjson
+from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.formats.files import File
+from leastwise.formats.records import Records
 
 LONGEST_KEY = 255
 
@@ -28,13 +30,14 @@ class Ticket:
         if not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
             detail = f"Idempotency-Key must be 1 to {LONGEST_KEY} printable characters. Send a new UUID, for example."
             raise LeastwiseError("invalid_request", detail, loc=["Idempotency-Key"])
-        text = orjson.dumps(request, default=_digested, option=orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS)
-        return cls(key, hashlib.sha256(text).hexdigest())
+        # The standard library's encoder, because it writes integers of any size and keeps infinity apart from null.
+        text = json.dumps(request, default=_digested, sort_keys=True)
+        return cls(key, hashlib.sha256(text.encode()).hexdigest())
 
 
-def _digested(value: Any) -> Any:
+def _digested(value: File | Records | NDArray[Any]) -> Any:
     if isinstance(value, File):
         return hashlib.sha256(value.content).hexdigest()
-    if isinstance(value, np.ndarray):
-        return value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
-    raise TypeError(type(value))
+    if isinstance(value, Records):
+        return {key: value.column(key) for key in value.keys}
+    return value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()

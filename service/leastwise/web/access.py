@@ -6,9 +6,10 @@ import ipaddress
 import re
 from functools import lru_cache
 
+from starlette.types import Scope
+
 from leastwise.errors import LeastwiseError
 from leastwise.store.models import Models
-from starlette.types import Scope
 
 _OWNER_AND_KEY = re.compile(r"\s*([^\s:]+)\s*:\s*([!-~]+)\s*")
 _HOST_AND_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.]+))(?::\d+)?")

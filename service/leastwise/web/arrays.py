@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+
 from leastwise import budget
 from leastwise.errors import LeastwiseError, quote
 from leastwise.formats.files import File
@@ -10,7 +11,7 @@ from leastwise.formats.hints import Hints
 from leastwise.formats.tables import as_table
 from leastwise.schemas.arrays import Floats
 
-_COLUMN = re.compile(r"(X|y)(\.\d+)?|(sample_weights|cluster_ids)")
+_COLUMN = re.compile(r"(X|y)(\.\d+)?|(sample_weights)")
 
 
 def unpack(file: File) -> dict[str, Floats]:
@@ -37,7 +38,7 @@ def unpack(file: File) -> dict[str, Floats]:
 
 def _misnamed(name: str) -> LeastwiseError:
     detail = (
-        f"`arrays` has a column {quote(name)} out of place. Name its columns X, y, sample_weights or cluster_ids, "
+        f"`arrays` has a column {quote(name)} out of place. Name its columns X, y or sample_weights, "
         "and those of a matrix X.0, X.1, ... or y.0, y.1, ..., in order."
     )
     return LeastwiseError("invalid_request", detail, loc=["arrays"])

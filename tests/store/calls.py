@@ -1,0 +1,41 @@
+"""Short ways to call the store, on synthetic rows."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from leastwise import LeastwiseError
+from leastwise.schemas.requests import FitRequest, MergeRequest, PredictRequest, UpdateRequest
+from leastwise.store import named
+
+ROWS = 6
+
+
+def line(slope):
+    """Rows whose least-squares line is y = slope * x: the noise is orthogonal to 1 and to x."""
+    x = np.arange(float(ROWS))
+    return {"X": x.tolist(), "y": (slope * x + [1, -1, 0, 0, -1, 1]).tolist()}
+
+
+def fit(models, slope=2, key=None, **options):
+    return named.fit(FitRequest.parse(line(slope) | options), models, key)
+
+
+def update(models, model, key=None, **options):
+    return named.update(UpdateRequest.parse({"model": model, "X": [1], "y": [2]} | options), models, key)
+
+
+def merge(models, names, key=None, **options):
+    return named.merge(MergeRequest.parse({"models": names} | options), models, key)
+
+
+def slope(models, model):
+    (at_one,) = named.predict(PredictRequest.parse({"model": model, "X": [1]}), models).predictions
+    return round(at_one, 9)
+
+
+@contextmanager
+def refused(code, match=None):
+    with pytest.raises(LeastwiseError, match=match) as caught:
+        yield
+    assert caught.value.code == code

@@ -1,0 +1,64 @@
+"""A PostgreSQL server of the tests' own, which they may stop."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+from sqlalchemy import make_url
+
+from tests.servers import free_port, need
+
+
+class Postgres:
+    def __init__(self, folder):
+        initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+        self._programs = Path(need(initdb, "PostgreSQL")).resolve().parent
+        # PostgreSQL refuses to run as root.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        self._folder, self._port = folder, free_port()
+        password = secrets.token_hex(16)
+        self.url = f"postgresql://leastwise:{password}@127.0.0.1:{self._port}/postgres"
+        Path(folder, "password").write_text(password)
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "-U", "leastwise", "-A", "md5", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N")
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self._port} -k ''")
+
+    def crash(self):
+        """Stop with no checkpoint, so that the next start has to recover."""
+        if Path(self._folder, "data/postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", Path(self._folder, "data"), *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        postgres = Postgres(folder)
+        postgres.start()
+        try:
+            yield postgres
+        finally:
+            postgres.crash()
+
+
+@contextmanager
+def empty_database(server_url):
+    name = f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    try:
+        yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
