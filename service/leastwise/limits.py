@@ -40,6 +40,10 @@ class Settings(BaseSettings):
     cors_origins: str = Field("", description="Origins whose pages may call the service, separated by commas")
 
     @property
+    def keys(self) -> str:
+        return self.api_keys.get_secret_value() if self.api_keys else ""
+
+    @property
     def origins(self) -> list[str]:
         return [origin.strip().rstrip("/") for origin in self.cors_origins.split(",") if origin.strip()]
 

@@ -1,0 +1,89 @@
+"""Starting the workers. Nothing here imports NumPy at the top: it reads its thread count when it is first loaded."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from pydantic import ValidationError
+from starlette.types import ASGIApp
+
+from leastwise.errors import LeastwiseError
+from leastwise.limits import settings
+from leastwise.web import logs, machine
+
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "POLARS_MAX_THREADS",
+)
+# uvicorn passes a worker no arguments.
+_ARGUMENTS = "_LEASTWISE_ARGUMENTS"
+# Writable even when the container's root file system is not.
+_SHARED_MEMORY = "/dev/shm"
+
+
+def launch(host: str, port: int, workers: int) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in flight."""
+    # uvicorn raises the signal again once it has drained, and an orderly stop is a success.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    _check_settings()
+    for name in _THREAD_COUNTS:
+        os.environ.setdefault(name, str(machine.cores_for_each(workers)))
+    _check_access(host)
+    os.environ[_ARGUMENTS] = f"{workers} {host}"
+    with ExitStack() as cleanup:
+        if workers > 1:
+            parent = _SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else None
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="leastwise-", dir=parent))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            f"{__name__}:worker",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            ws="none",
+            log_config=logs.CONFIGURATION,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            # Longer than a load balancer keeps an idle connection, so that it never writes to one that is closing.
+            timeout_keep_alive=75,
+            timeout_worker_healthcheck=60,
+        )
+
+
+def worker() -> ASGIApp:
+    from leastwise.web import heap
+    from leastwise.web.app import create_app
+
+    workers, _, host = os.environ[_ARGUMENTS].partition(" ")
+    heap.tune()
+    app = create_app(host, int(workers))
+    # The event loop needs the interpreter several times for each request, and waits this long each time.
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    return app
+
+
+def _check_settings() -> None:
+    try:
+        settings()
+    except ValidationError as error:
+        faults = (f"LEASTWISE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        raise LeastwiseError("invalid_request", "\n".join(faults)) from None
+
+
+def _check_access(host: str) -> None:
+    from leastwise.store.location import locate
+    from leastwise.web.access import Access
+
+    Access(settings().keys, host)
+    if url := settings().database_url:
+        locate(url.get_secret_value())

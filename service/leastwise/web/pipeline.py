@@ -1,0 +1,128 @@
+"""The path of a data request: check the key, make room, read the body, work in the right lane, and reply."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from starlette.types import Receive, Scope, Send
+
+from leastwise import budget
+from leastwise.formats.json_output import encode_json
+from leastwise.limits import MIB
+from leastwise.web import bodies, metrics
+from leastwise.web.access import Access
+from leastwise.web.admission import SMALL_BODY, Admission, Lane, Ticket, Vanished, overloaded
+from leastwise.web.endpoints import Call, Endpoint, Move
+from leastwise.web.replies import JSON, Reply, problem
+from leastwise.web.transfer import Transfer
+
+# Work that claims more than this has outgrown the event loop, or a light thread.
+_SMALL_MEMORY = 32 * MIB
+_SMALL_OPERATIONS = 5e7
+
+
+class Pipeline:
+    """What the requests of one worker share."""
+
+    def __init__(self, access: Access, admission: Admission, *, has_siblings: bool) -> None:
+        self.access, self.admission, self.has_siblings = access, admission, has_siblings
+        self.executor = ThreadPoolExecutor(sum(pool.size for pool in admission.threads.values()))
+
+
+class Handler:
+    """An endpoint as an ASGI application."""
+
+    def __init__(self, endpoint: Endpoint, pipeline: Pipeline) -> None:
+        self.endpoint, self.pipeline = endpoint, pipeline
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        admission = self.pipeline.admission
+        call, ticket = Call(self.endpoint, scope, self.pipeline.access), Ticket(admission)
+        transfer = Transfer(receive, send, ticket)
+        try:
+            try:
+                await self._read(call, transfer)
+                reply = await self._work(call, transfer, ticket)
+            except Exception as error:
+                reply = problem(overloaded() if isinstance(error, MemoryError) else error, scope)
+            call.body, call.request = b"", None
+            # A connection stays with the worker that accepted it. One that reconnects may find a worker that is idle.
+            crowded = call.lane is Lane.HEAVY and self.pipeline.has_siblings and admission.threads[Lane.HEAVY].used > 0
+            await transfer.write(reply, close=crowded or reply.status == 408)
+        except Vanished:
+            pass
+        finally:
+            ticket.keep(0)
+            if call.lane is not Lane.LOOP or scope["log"].get("bytes", 0) > SMALL_BODY:
+                admission.clean_when_quiet()
+
+    async def _read(self, call: Call, transfer: Transfer) -> None:
+        endpoint, encoding = self.endpoint, call.header("content-encoding")
+        self.pipeline.access.owner(call.scope)
+        if endpoint.has_body:
+            content_type = call.header("content-type")
+            call.media_type = bodies.media_type_of(content_type, encoding, takes_files=endpoint.takes_files)
+        declared = call.header("content-length")
+        length = call.scope["log"]["bytes"] = int(declared or 0)
+        call.body = await transfer.read(length if declared else None)
+        call.scope["log"]["bytes"] = len(call.body)
+        if len(call.body) > SMALL_BODY:
+            call.lane = Lane.HEAVY
+        elif endpoint.threaded:
+            call.lane = Lane.STORAGE
+        elif encoding or call.media_type not in (JSON, None):
+            call.lane = Lane.LIGHT
+
+    async def _work(self, call: Call, transfer: Transfer, ticket: Ticket) -> Reply:
+        while True:
+            try:
+                if call.lane is Lane.LOOP:
+                    return _attempt(call, _Overseer(call, ticket, None))
+                return await self._work_in_thread(call, transfer, ticket)
+            except Move as move:
+                call.lane = move.lane
+
+    async def _work_in_thread(self, call: Call, transfer: Transfer, ticket: Ticket) -> Reply:
+        loop = asyncio.get_running_loop()
+        watching = loop.create_task(transfer.watch())
+        try:
+            await ticket.enter(call.lane)
+            try:
+                with metrics.RUNNING.track_inprogress():
+                    overseer = _Overseer(call, ticket, loop)
+                    return await loop.run_in_executor(self.pipeline.executor, _attempt, call, overseer)
+            finally:
+                ticket.leave(call.lane)
+        finally:
+            watching.cancel()
+
+
+class _Overseer:
+    """Answers the claims of one attempt. A request holds memory for its body and for the largest step so far."""
+
+    __slots__ = ("_body_memory", "_call", "_loop", "_operations", "_ticket")
+
+    def __init__(self, call: Call, ticket: Ticket, loop: asyncio.AbstractEventLoop | None) -> None:
+        self._call, self._ticket, self._loop = call, ticket, loop
+        self._body_memory, self._operations = ticket.memory, 0.0
+
+    def __call__(self, memory: int, operations: float) -> None:
+        if self._ticket.gone:
+            raise Vanished
+        if self._loop is None or self._call.lane is Lane.LIGHT:
+            self._operations += operations
+            if memory > _SMALL_MEMORY or self._operations > _SMALL_OPERATIONS:
+                raise Move(Lane.HEAVY)
+        elif (needed := self._body_memory + int(memory)) > self._ticket.memory:
+            asyncio.run_coroutine_threadsafe(self._ticket.hold(needed), self._loop).result()
+
+
+def _attempt(call: Call, overseer: _Overseer) -> Reply:
+    token = budget.overseer.set(overseer)
+    try:
+        call.parse()
+        result = call.endpoint.handle(call)
+        if isinstance(result, Reply):
+            return result
+        return Reply(b"" if result is None else encode_json(result), call.endpoint.status)
+    finally:
+        budget.overseer.reset(token)
