@@ -29,6 +29,7 @@ Code = Literal[
     "internal_error",
     "overloaded",
     "storage_unavailable",
+    "unreachable",
 ]
 
 # Every other code is a 422.
@@ -47,6 +48,7 @@ _STATUSES: dict[Code, int] = {
     "internal_error": 500,
     "overloaded": 503,
     "storage_unavailable": 503,
+    "unreachable": 503,
 }
 
 
@@ -56,9 +58,7 @@ class LeastwiseError(ValueError):
     `loc` is the path to the fault in the request, such as `["X", 3, 1]`, or `["formula", 7]` for a character.
     """
 
-    def __init__(
-        self, code: Code, detail: str, *, loc: Sequence[str | int] = (), columns: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, code: Code, detail: str, *, loc: Sequence[str | int] = (), columns: Sequence[str] = ()) -> None:
         super().__init__(detail)
         self.code, self.detail, self.loc, self.columns = code, detail, list(loc), list(columns)
 

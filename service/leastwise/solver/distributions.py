@@ -1,0 +1,42 @@
+"""Tail probabilities and quantiles."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from leastwise.solver.extended import Floats
+
+
+def t_p_values(t: Floats, df: Floats | float) -> Floats:
+    """Two-sided."""
+    return np.asarray(2 * special.stdtr(df, -np.abs(t)))
+
+
+def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
+    """The logarithm of `p_values`, also where they have underflowed."""
+    tiny = p_values < 1e-300
+    logs = np.log10(np.maximum(p_values, 1e-300))
+    if tiny.any():
+        # The incomplete beta function's series in df / t^2, whose terms shrink a hundredfold each this far out.
+        half, ratio = df / 2, df / t[tiny] / t[tiny]
+        series = np.ones_like(ratio)
+        for n in range(8, -1, -1):
+            series = 1 - series * ratio * (n + 0.5) / (half + 1 + n)
+        tail = -half * np.log1p(1 / ratio) + np.log1p(ratio) / 2 + np.log(series / half) - special.betaln(half, 0.5)
+        logs[tiny] = tail / np.log(10)
+    return logs
+
+
+@lru_cache(maxsize=1024)
+def t_quantile(confidence: float, df: float) -> float:
+    """Half the width of an interval, in standard errors."""
+    return -float(special.stdtrit(df, (1 - confidence) / 2))
+
+
+def f_p_values(f: Floats, numerator: float, denominator: float) -> Floats:
+    return np.asarray(special.fdtrc(numerator, denominator, f))
+
+
+def chi_squared_p_values(statistic: Floats, df: float) -> Floats:
+    return np.asarray(special.chdtrc(df, statistic))

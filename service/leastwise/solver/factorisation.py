@@ -1,0 +1,97 @@
+"""The Cholesky factorisation of the normal equations, to full float64 accuracy however ill-conditioned they are.
+
+G (q, q) holds the predictors' products and C (q, t) their products with the targets, each column of about unit
+length. Columns are taken in order, so the one that is found dependent is always the later one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.solver.extended import Extended, Floats, column_dots, exact_sum, matmul
+
+# What is left of a column counts as nothing if rounding its inputs by this much could explain it.
+ROUNDING = 32 * 2.0**-53
+
+
+@dataclass(frozen=True, slots=True)
+class Factorisation:
+    """R'R = G. A dependent column has a zero row in `factor` and `effects`, and a zero row and column in W."""
+
+    factor: Floats  # (q, q) R, upper triangular
+    effects: Floats  # (q, t) the targets in the orthonormal basis
+    solved: Extended  # (q, q + t) W, the inverse of R, then the coefficients
+    residual_squares: Floats  # (t,)
+    dependent: NDArray[np.bool_]  # (q,)
+    nulls: Extended  # (q, d) for each dependent column, the combination that vanishes, with 1 at that column
+
+
+def amplification(solved: Floats, residual_squares: Floats) -> Floats:
+    """A bound on how much an error in the products grows in the result."""
+    q = solved.shape[-2]
+    lengths = np.add.reduce(solved * solved, -2)
+    misfit = (1 + lengths[..., q:]) / np.maximum(residual_squares, 1e-200)
+    return np.maximum(np.add.reduce(lengths[..., :q], -1), np.maximum.reduce(misfit, -1, initial=0.0) / 16)
+
+
+def refined(products: Extended, squares: Extended, sizes: Floats) -> tuple[Factorisation, NDArray[np.bool_]]:
+    """The quick way, for any number of problems: float64, corrected once against the extended products.
+
+    Also says for which problems that was enough. `sizes` (k,) are the lengths of the inputs before any shift.
+    """
+    q = products.hi.shape[-2]
+    gram, cross, identity = products[..., :q], products[..., q:], np.eye(q)
+    # The ridge lets a singular problem through, to be found wanting below without spoiling the others.
+    rough = np.linalg.inv(np.linalg.cholesky(gram.hi + identity * (2.0**-48 * np.sqrt(q)))).mT
+    guess = rough @ (rough.mT @ cross.hi)
+    first = np.concatenate([rough, guess], -1)
+    image = matmul(gram, first, 2)
+    whitened = matmul(rough.mT, image, 2).hi
+    shortfall = cross.less(image[..., q:])
+    gain = rough.mT @ shortfall
+    # W'GW is nearly the identity, so its inverse Cholesky factor is the identity plus this, to first order.
+    polish = (identity - whitened[..., :q]) * (np.tri(q).T - identity / 2)
+    solved = exact_sum(first, rough @ np.concatenate([polish, gain], -1))
+    effects = whitened[..., q:] + gain
+    residual = squares.less(column_dots(cross, guess, 2)) - np.add.reduce(guess * shortfall + gain * gain, -2)
+    noise = ROUNDING * (sizes[..., None, :q] @ np.abs(solved.hi))[..., 0, :]
+    enough = (
+        (amplification(solved.hi, residual) < 1e6)
+        & (noise[..., :q] < 0.5).all(-1)
+        & ((noise[..., q:] + ROUNDING * sizes[..., q:]) ** 2 < residual / 4).all(-1)
+    )
+    factor = (image.hi[..., :q] @ (identity + polish)).mT
+    independent = np.zeros(sizes[..., :q].shape, dtype=np.bool_)
+    return Factorisation(factor, effects + polish.mT @ effects, solved, residual, independent, solved[..., :0]), enough
+
+
+def eliminated(products: Extended, squares: Extended, sizes: Floats) -> Factorisation:
+    """The careful way, for one problem: elimination on [G C I] in extended precision, which also finds the rank."""
+    q, k = products.hi.shape
+    table = Extended.concatenate([products, Extended.of(np.eye(q))], 1)
+    dependent, nulls = np.zeros(q, dtype=np.bool_), Extended.of(np.zeros((q, q)))
+
+    def eliminate(start: int, stop: int) -> None:
+        if stop - start > 1:
+            # By halves, so that nearly all the work is in large matrix products.
+            middle = (start + stop) // 2
+            eliminate(start, middle)
+            live = slice(middle, k + middle)
+            table[middle:stop, live] -= matmul(table[start:middle, middle:stop].mT, table[start:middle, live])
+            eliminate(middle, stop)
+            return
+        row = table[start]
+        if row.hi[start] > (ROUNDING * (np.abs(row.hi[k:]) @ sizes[:q])) ** 2:
+            table[start] = row / row[start].sqrt()
+        else:
+            dependent[start], nulls[:, start] = True, row[k:]
+            table[start] = Extended.of(0.0)
+
+    eliminate(0, q)
+    effects, inverse = table[:, q:k], table[:, k:].mT
+    coefficients = matmul(inverse, effects)
+    residual = squares.less(column_dots(effects, effects))
+    residual[residual <= (ROUNDING * (sizes[q:] + sizes[:q] @ np.abs(coefficients.hi))) ** 2] = 0
+    solved = Extended.concatenate([inverse, coefficients], 1)
+    return Factorisation(np.triu(table.hi[:, :q]), effects.hi, solved, residual, dependent, nulls[:, dependent])

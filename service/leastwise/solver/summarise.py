@@ -1,0 +1,137 @@
+"""From rows to moments, a block at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from leastwise.solver.extended import Extended, Floats, cut, exact_product, join, power_above
+from leastwise.solver.moments import Moments, scale_of
+from leastwise.solver.threads import block_rows, over_blocks
+
+# Above this, the difference of two values could overflow.
+LARGEST = 1e300
+
+
+class NotFinite(Exception):
+    """A value is missing, infinite or above LARGEST. Finding that here saves clean data a pass of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Rows that are produced a block at a time, with a block's columns along its first axis."""
+
+    count: int
+    width: int  # the ones and the predictors
+    targets: int
+    fill: Callable[[Floats, slice], None]  # writes the predictors and targets of those rows into the array
+    weights: Floats | None = None
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats | None = None, weights: Floats | None = None) -> "Rows":
+        """The rows of matrices X (n, p) and y (n, t)."""
+        predictors = X.shape[1]
+
+        def fill(out: Floats, rows: slice) -> None:
+            out[:predictors] = X[rows].T
+            if y is not None:
+                out[predictors:] = y[rows].T
+
+        return cls(len(X), 1 + predictors, 0 if y is None else y.shape[1], fill, weights)
+
+    @property
+    def block_size(self) -> int:
+        return block_rows(self.width + self.targets)
+
+    def read(self, rows: slice, buffer: Floats | None = None) -> Floats:
+        """The block (k, m) of ones, predictors and targets, in `buffer` if that has the right shape."""
+        shape = (self.width + self.targets, rows.stop - rows.start)
+        block = buffer if buffer is not None and buffer.shape == shape else np.empty(shape)
+        block[0] = 1
+        self.fill(block[1:], rows)
+        return block
+
+    def weights_of(self, rows: slice) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+
+def summarise(rows: Rows, slices: int = 1) -> Moments:
+    """The moments of at least one row. One slice is the plain product; small data gets two, as they cost little."""
+    if slices == 1 and rows.count > 2048 and (moments := _plain_moments(rows)) is not None:
+        return moments
+    slices = max(slices, 2)
+
+    def span(blocks: list[slice]) -> Moments:
+        return reduce(add, (of_block(rows.read(at), rows.width, slices, rows.weights_of(at)) for at in blocks))
+
+    return reduce(add, over_blocks(span, rows.count, rows.block_size))
+
+
+def _range(block: Floats) -> tuple[Floats, Floats]:
+    low, high = np.minimum.reduce(block, -1), np.maximum.reduce(block, -1)
+    if not np.maximum(high, -low).max() <= LARGEST:
+        raise NotFinite
+    return low, high
+
+
+def of_block(block: Floats, width: int, slices: int, weights: Floats | None = None) -> Moments:
+    """The moments of a block (..., k, m), from two or more slices. The block is overwritten."""
+    low, high = _range(block)
+    # Every value can subtract this without rounding: it lies between zero and them, on the grid of the largest.
+    far = low + high
+    shift = (np.minimum(np.maximum(low, 0.0), high) + far) - far
+    shift[..., 0] = 0
+    scale = scale_of(low, high, shift)
+    block -= shift[..., None]
+    block *= (1 / scale)[..., None]
+    if weights is None:
+        left = right = cut(block, slices, 1.0)
+    else:
+        # Half of each weight's size goes to each side, so that both keep the bits of the rows that count.
+        root = power_above(np.sqrt(weights))[..., None, :]
+        left, right = cut(exact_product(block, weights[..., None, :] / root), slices), cut(block * root, slices)
+    targets = np.arange(width, block.shape[-2])
+    if len(targets) <= width:
+        square = join(left, right)
+        products, squares = square[..., :width, :], square[..., targets, targets]
+    else:
+        products = join(left[..., :width, :], right)
+        squares = join(*(side[..., width:, None, :].swapaxes(-4, -3) for side in (left, right)))[..., 0, 0]
+    return Moments(block.shape[-1], low, high, shift, scale, products, squares, slices)
+
+
+def _plain_moments(rows: Rows) -> Moments | None:
+    """Float64 products about one shift near the means; None if the values are too extreme to square."""
+    width = rows.width
+    sample = rows.read(slice(0, min(max(1024, rows.count // 32), rows.block_size)))
+    low, high = _range(sample)
+    # A shift of few bits leaves integers and dummies short, so that their products are exact.
+    step = scale_of(low, high, low) / 1024
+    shift = np.round(sample.mean(axis=1) / step) * step
+    shift[0] = 0
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def span(blocks: list[slice]) -> tuple[Floats, Floats, Extended, Extended]:
+        block, least, most, products, squares = None, low, high, Extended.of(0.0), Extended.of(0.0)
+        for at in blocks:
+            block = rows.read(at, block)
+            bottom, top = _range(block)
+            least, most = np.minimum(least, bottom), np.maximum(most, top)
+            block -= shift[:, None]
+            if (weights := rows.weights_of(at)) is not None:
+                block *= np.sqrt(weights)
+            square, tall = block[:width] @ block[:width].T, block[:width] @ block[width:].T
+            products += np.concatenate([square, tall], axis=1)
+            squares += np.vecdot(block[width:], block[width:])
+        return least, most, products, squares
+
+    lows, highs, products, squares = zip(*over_blocks(span, rows.count, rows.block_size), strict=True)
+    low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
+    scale = scale_of(low, high, shift)
+    if (np.abs(np.log2(scale[(low != 0) | (high != 0)])) > 250).any():
+        return None
+    inverse = np.where((low == 0) & (high == 0), 0, 1 / scale)
+    total = reduce(add, products).scaled(inverse[:width, None] * inverse)
+    return Moments(rows.count, low, high, shift, scale, total, reduce(add, squares).scaled(inverse[width:] ** 2), 1)
