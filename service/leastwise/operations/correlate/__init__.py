@@ -1,0 +1,158 @@
+"""Covariances and correlations among the columns of a matrix or a table."""
+
+from collections.abc import Callable
+from functools import partial as bind
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from leastwise import budget
+from leastwise.formats.hints import Hints
+from leastwise.formats.tables import as_table
+from leastwise.operations.correlate import notices
+from leastwise.operations.correlate.tally import Tally, moments_of, tally, tally_chunk
+from leastwise.operations.correlate.variables import Variables, choose_columns, require_rows
+from leastwise.operations.fitted import Correlations
+from leastwise.operations.sources import Chunks
+from leastwise.schemas.arrays import Floats
+from leastwise.schemas.options import refusal
+from leastwise.schemas.requests import CorrelationRequest
+from leastwise.schemas.results import Notice
+from leastwise.solver.correlation.kendall import kendall
+from leastwise.solver.correlation.pairwise import PairMoments
+from leastwise.solver.correlation.partial import Partial, partial
+from leastwise.solver.correlation.ranks import Association, Ranks
+from leastwise.solver.correlation.significance import adjust, cosine, fisher_interval, t_test
+from leastwise.solver.correlation.spearman import spearman
+from leastwise.solver.correlation.xi import xi
+from leastwise.solver.moments import Moments
+
+_BY_RANK = {"spearman": spearman, "kendall": kendall, "xi": xi}
+
+
+def correlate(request: CorrelationRequest) -> Correlations:
+    _check_options(request)
+    given = request.given or []
+    source = _Source(request)
+    names, warnings, size = source.names[len(given) :], source.warnings, len(source.names)
+    budget.claim(200 * size**2, 2000 * size**2)
+
+    total = source.tally(2 if given else 1)
+    require_rows(total.n_rows - total.n_dropped, request, total.n_dropped)
+    if total.n_dropped:
+        message = "with a missing value left out."
+        warnings.append(Notice.about_rows("rows_dropped", message, total.first_dropped, count=total.n_dropped))
+    if given:
+        found = _partial(total.moments, lambda slices: source.tally(slices).moments, len(given))
+        pairs = found.pairs
+        if request.method == "spearman":
+            ranks = source.kept.holding(_ranks(source.kept, 0).centred())
+            found = _partial(moments_of(ranks, 2), bind(moments_of, ranks), len(given))
+        message = "In `given`, {} adds nothing to the columns before it, and so takes no degree of freedom."
+        warnings += notices.about("terms_dropped", message, given, found.redundant)
+        compared, explained, df = found.pairs, found.explained, pairs.count - 2 - np.count_nonzero(~found.redundant)
+    else:
+        pairs = compared = total.all_pairs()
+        explained, df = np.zeros(size, np.bool_), pairs.count - 2
+
+    if request.method == "pearson" or given:
+        coefficient = cosine(compared.products, compared.squares)
+        association = Association(coefficient, t_test(coefficient, df))
+    else:
+        association = _by_rank(request.method, source.kept, pairs.count)
+    result = _result(request, names, pairs, association, df, source)
+    warnings += notices.explain_nulls(result, compared.squares == 0, explained)
+    if total.pairs is not None:
+        warnings += notices.check_definiteness(result)
+    return result
+
+
+def _check_options(request: CorrelationRequest) -> None:
+    if request.method != "pearson":
+        request.forbid("confidence", because="sets Pearson's intervals, and rank methods have none")
+        if isinstance(request.data, Chunks):
+            detail = f'`method: "{request.method}"` ranks all the rows at once, so it can\'t stream. Use "pearson".'
+            raise refusal("method", detail)
+    if request.given:
+        if request.method in ("kendall", "xi"):
+            request.forbid("given", because='needs `method: "pearson"` or `"spearman"`')
+        if request.missing == "pairwise":
+            request.forbid("missing", because='can\'t be "pairwise" with `given`, which drops incomplete rows')
+
+
+class _Source:
+    """A request's rows, in memory or in chunks."""
+
+    kept: Variables  # in memory: the variables, less the rows that the last tally dropped
+
+    def __init__(self, request: CorrelationRequest) -> None:
+        self._missing = "drop" if request.given and request.missing == "pairwise" else request.missing
+        self.warnings: list[Notice] = []
+        self.data = request.data
+        if request.X is not None:
+            self._variables = Variables.of_matrices(request)
+            self.names = self._variables.names
+            return
+        streamed = isinstance(self.data, Chunks)
+        table = as_table(self.data.first() if streamed else self.data, Hints.of(request))
+        self.names, self.warnings = choose_columns(request, table)
+        if not streamed:
+            self.data, self._variables = table, Variables.of_table(table, self.names)
+
+    def tally(self, slices: int) -> Tally:
+        if isinstance(self.data, Chunks):
+            return reduce(add, self.data.map(bind(tally_chunk, self.names, self._missing, slices)))
+        total, self.kept = tally(self._variables, self._missing, slices)
+        return total
+
+
+def _partial(moments: Moments | None, again: Callable[[int], Moments | None], n_given: int) -> Partial:
+    """Partial moments, from another pass with more digits if the first turns out to have too few."""
+    assert moments is not None
+    budget.claim(200 * moments.width**2, 100 * n_given * moments.width**2)
+    found = partial(moments, n_given)
+    return found if found.slices_needed <= moments.slices else _partial(again(found.slices_needed), again, n_given)
+
+
+def _ranks(variables: Variables, pairs_visited: int) -> Ranks:
+    size, n_rows = len(variables.names), variables.n_rows
+    # A sort, or a pair's pass, takes as long for each row as some hundreds of operations in a matrix product.
+    budget.claim((32 * size + 100) * n_rows, (size**2 + 300 * (size + pairs_visited)) * n_rows)
+    return Ranks.of(variables.series())
+
+
+def _by_rank(method: str, variables: Variables, count: Floats) -> Association:
+    visited = np.count_nonzero(count < variables.n_rows) if method == "spearman" else count.size
+    return _BY_RANK[method](_ranks(variables, int(visited)), count)
+
+
+def _result(
+    request: CorrelationRequest, names: list[str], pairs: PairMoments, found: Association, df: Floats, source: _Source
+) -> Correlations:
+    scaled = pairs.products / np.where(pairs.count > request.ddof, pairs.count - request.ddof, np.nan)
+    exponent = pairs.exponent.diagonal()
+    means = np.where(pairs.count.diagonal(), pairs.origin.diagonal() + pairs.offset.diagonal(), np.nan)
+    with np.errstate(over="ignore", under="ignore"):
+        covariance = np.ldexp(scaled, pairs.exponent + pairs.exponent.T)
+    covariance[np.isinf(covariance) | ((covariance == 0) & (scaled != 0))] = np.nan
+    if request.method == "pearson":
+        low, high = fisher_interval(found.coefficient, df, request.confidence)
+    else:
+        low, high = np.full((2, *df.shape), np.nan)
+    symmetric = request.method != "xi"
+    return Correlations(
+        columns=names,
+        method=request.method,
+        means=np.ldexp(means, exponent),
+        std_devs=np.ldexp(np.sqrt(scaled.diagonal()), exponent),
+        correlation=found.coefficient,
+        covariance=covariance,
+        n_samples=pairs.count.astype(np.int64),
+        p_values=found.p_values,
+        adjusted_p_values=adjust(found.p_values, request.adjust, symmetric=symmetric) if request.adjust else None,
+        conf_low=low,
+        conf_high=high,
+        reading=None if source.data is None else source.data.reading,
+        warnings=source.warnings,
+    )

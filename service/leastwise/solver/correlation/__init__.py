@@ -1,0 +1,1 @@
+"""Coefficients of correlation, with their tests and intervals."""

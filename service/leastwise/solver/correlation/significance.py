@@ -1,0 +1,72 @@
+"""From sums to correlations, and from correlations to p-values and intervals. NaN marks what is undefined."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from leastwise.solver.distributions import t_p_values
+from leastwise.solver.extended import Floats
+
+
+def cosine(products: Floats, squares: Floats) -> Floats:
+    """Correlations from cross-products. Cell i, j of `squares` is i's sum of squares on the rows that have j."""
+    scale = np.sqrt(squares * squares.T)
+    ratio = products / np.where(scale > 0, scale, np.nan)
+    # The division's own rounding must not take points on a line past 1, nor leave them a p-value that is only noise.
+    return np.where(np.abs(ratio) >= 1 - 2.0**-51, np.sign(ratio), ratio)
+
+
+def t_test(correlation: Floats, df: Floats) -> Floats:
+    """Two-sided p-values for a symmetric matrix of correlations."""
+    half = np.tri(len(correlation), dtype=np.bool_)
+    size, df = np.abs(correlation[half]), np.where(df[half] > 0, df[half], np.nan)
+    with np.errstate(divide="ignore"):
+        t = size * np.sqrt(df / ((1 - size) * (1 + size)))
+    p_values = np.empty(correlation.shape)
+    p_values[half] = p_values.T[half] = t_p_values(t, df)
+    return p_values
+
+
+def fisher_interval(correlation: Floats, df: Floats, confidence: float) -> tuple[Floats, Floats]:
+    """The interval from Fisher's z, whose variance is 1 / (df - 1)."""
+    margin = -ndtri((1 - confidence) / 2) / np.sqrt(np.where(df > 1, df - 1, np.nan))
+    with np.errstate(divide="ignore"):
+        z = np.arctanh(correlation)
+    return np.tanh(z - margin), np.tanh(z + margin)
+
+
+def two_tails(ways: Floats, statistic: Floats) -> Floats:
+    """Exact p-values of a whole-number statistic, given the `ways` to reach each value of its symmetric range."""
+    nearer = np.minimum(statistic, len(ways) - 1 - statistic).astype(np.intp)
+    return np.asarray(np.minimum(2 * np.cumsum(ways)[nearer] / ways.sum(), 1))
+
+
+def adjust(p_values: Floats, method: Literal["holm", "bh"], *, symmetric: bool) -> Floats:
+    """Adjusted over the distinct pairs that have a p-value. The diagonal tests nothing, and stays as it is."""
+    size = len(p_values)
+    distinct = np.tri(size, k=-1, dtype=np.bool_) if symmetric else ~np.eye(size, dtype=np.bool_)
+    tested = distinct & ~np.isnan(p_values)
+    values = p_values[tested]
+    order = np.argsort(values)
+    remaining = np.arange(len(values), 0, -1)
+    if method == "holm":
+        values[order] = np.minimum(np.maximum.accumulate(values[order] * remaining), 1)
+    else:
+        values[order[::-1]] = np.minimum.accumulate(values[order[::-1]] * (len(values) / remaining))
+    adjusted = p_values.copy()
+    adjusted[tested] = values
+    if symmetric:
+        adjusted.T[tested] = values
+    return adjusted
+
+
+def is_semidefinite(correlation: Floats) -> bool:
+    """Whether some data could have these correlations, as far as the variables with no undefined cell show."""
+    varying = np.flatnonzero(~np.isnan(correlation.diagonal()))
+    known = varying[~np.isnan(correlation[np.ix_(varying, varying)]).any(axis=1)]
+    try:
+        np.linalg.cholesky(correlation[np.ix_(known, known)] + 1e-13 * len(known) * np.eye(len(known)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
