@@ -35,7 +35,7 @@ class Tally:
         return Tally(self.n_rows + other.n_rows, *sums, self.n_dropped + other.n_dropped, listed)
 
     def all_pairs(self) -> PairMoments:
-        pairs = _total(self.moments and PairMoments.of(self.moments), self.pairs)
+        pairs = _total(PairMoments.of(self.moments) if self.moments else None, self.pairs)
         assert pairs is not None
         return pairs
 

@@ -15,6 +15,7 @@ from leastwise.schemas.arrays import Floats, refuse_infinity
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest
 from leastwise.schemas.results import Notice
+from leastwise.solver.correlation.pairwise import Flags
 from leastwise.solver.summarise import LARGEST, Rows
 
 _MATRICES_IN_REPLY = 6
@@ -77,13 +78,14 @@ class Variables:
                 refuse_infinity(array, name)
             raise self.fault(np.abs(series) > LARGEST, f"is beyond ±{LARGEST:g}", "Send it in larger units")
 
-    def fault(self, cells: np.ndarray, what: str, remedy: str) -> LeastwiseError:
+    def fault(self, cells: Flags, what: str, remedy: str) -> LeastwiseError:
         """An error about the first marked cell of `series()`."""
         row = int(cells.any(axis=0).argmax())
         name = self.names[int(cells[:, row].argmax())]
-        place, loc = (f"row {row:,}", []) if self.table is None else (self.table.place(row), ["data", name, row])
+        place = f"row {row:,}" if self.table is None else self.table.place(row)
+        loc: list[str | int] = [] if self.table is None else ["data", name, row]
         detail = f"Column {quote(name)} {what} in {place}. {remedy}."
-        return LeastwiseError("invalid_value", detail, loc=loc, columns=[name])  # type: ignore[arg-type]
+        return LeastwiseError("invalid_value", detail, loc=loc, columns=[name])
 
 
 def choose_columns(request: CorrelationRequest, table: CellTable) -> tuple[list[str], list[Notice]]:

@@ -18,23 +18,29 @@ def kendall(ranks: Ranks, count: Floats) -> Association:
     """`count` holds the rows that each pair shares."""
     pairs = count * (count - 1) / 2
     tied, triples = _ties(ranks)
-    score = pairs - tied
-    for first, second in batches(~np.tri(len(count), dtype=np.bool_), ranks.n_rows):
-        shared = ranks.present[first] & ranks.present[second]
+    untied = pairs - tied
+    score = untied.copy()
+    codes, levels = _codes(ranks, tied.diagonal() > 0)
+    # Variables with few values, such as ratings, are quicker to cross-tabulate than to sort.
+    coarse = np.maximum.outer(levels, levels) ** 2 <= 2 * ranks.n_rows
+    distinct = ~np.tri(len(count), dtype=np.bool_)
+    for first, second in batches(distinct & coarse, ranks.n_rows):
+        size = int(max(levels[first].max(), levels[second].max()))
+        score[first, second] = score[second, first] = _tabulated_score(codes[first], codes[second], size)
+    for first, second in batches(distinct & ~coarse, ranks.n_rows):
+        cell, shared = (first, second), ranks.present[first] & ranks.present[second]
         # Rows that a pair lacks go to the end of both orders, where they make no inversion.
-        leading, following = (np.where(shared, ranks.below[side], ranks.n_rows) for side in (first, second))
+        leading, following = (np.where(shared, ranks.below[side], ranks.n_rows) for side in cell)
         keys = leading.astype(np.int64) << 32 | following
         keys.sort()
-        cell = first, second
         score[cell] -= tied[second, first] + 2 * _inversions(keys.astype(np.int32))
         if (tied[cell] * tied[second, first]).any():
             lacking = ranks.n_rows - count[cell]
             score[cell] += _equal_pairs(keys) - lacking * (lacking - 1) / 2
         score[second, first] = score[cell]
 
-    tau = cosine(score, pairs - tied)
+    tau = cosine(score, untied)
     # Kendall's variance under ties, rearranged as a sum of positive terms so that heavy ties cancel nothing.
-    untied = pairs - tied
     mixed = count * (count - 1) * (count - 2) - triples
     variance = untied * untied.T / np.maximum(pairs, 1) + mixed * mixed.T / np.maximum(18 * pairs * (count - 2), 1)
     p_values = 2 * ndtr(-np.abs(score) / np.sqrt(np.where(np.isnan(tau), np.nan, variance)))
@@ -50,7 +56,7 @@ def _ties(ranks: Ranks) -> tuple[Floats, Floats]:
     size = len(ranks.present)
     tied, triples = np.zeros((2, size, size))
     has_ties = ((ranks.through - ranks.below > 1) & ranks.present).any(axis=1)
-    has_gaps = ~ranks.present.all(axis=1)
+    has_gaps = np.asarray(~ranks.present.all(axis=1))
     own = np.eye(size, dtype=np.bool_)
     for cell in batches(has_ties[:, np.newaxis] & (has_gaps | own), ranks.n_rows):
         shared: Flags = ranks.present[cell[0]] & ranks.present[cell[1]]
@@ -61,6 +67,25 @@ def _ties(ranks: Ranks) -> tuple[Floats, Floats]:
     for sums in (tied, triples):
         sums[:, ~has_gaps] = sums.diagonal()[:, np.newaxis]
     return tied, triples
+
+
+def _codes(ranks: Ranks, wanted: Flags) -> tuple[Integers, Integers]:
+    """The wanted variables' values numbered from 1, with 0 for a gap, and a bound on each variable's numbers."""
+    codes, levels = np.zeros(ranks.below.shape, np.int32), np.full(len(wanted), ranks.n_rows + 1)
+    for variable in np.flatnonzero(wanted):
+        numbers = np.cumsum(np.bincount(ranks.below[variable]) > 0, dtype=np.int32)
+        codes[variable] = numbers.take(ranks.below[variable]) * ranks.present[variable]
+        levels[variable] = numbers[-1] + 1
+    return codes, levels
+
+
+def _tabulated_score(first: Integers, second: Integers, levels: int) -> Integers:
+    """Concordant less discordant pairs in each row, from the table of the two variables' codes."""
+    cells = (np.arange(len(first))[:, np.newaxis] * levels + first) * levels + second
+    table = np.bincount(cells.ravel(), minlength=len(first) * levels**2).reshape(-1, levels, levels)[:, 1:, 1:]
+    earlier = table[:, :-1].cumsum(axis=1)
+    passed = earlier.cumsum(axis=2)
+    return np.asarray(np.vecdot(table[:, 1:], 2 * passed - earlier - passed[..., -1:]).sum(axis=1))
 
 
 def _equal_pairs(ordered: Integers) -> Integers:

@@ -52,7 +52,7 @@ class PairMoments:
         products = moments.products[1:, 1:].less(means[:, np.newaxis] * sums) * np.outer(varies, varies)
         products = (products + products.T) / 2
         origin = np.where(varies, moments.shift[1:], low) / scale
-        each = np.frexp(scale)[1] - 1, origin, means.hi * varies, products.diagonal()
+        each: tuple[Any, ...] = np.frexp(scale)[1] - 1, origin, means.hi * varies, products.diagonal()
         exponent, origin, offset, squares = (part[:, np.newaxis].repeat(len(low), axis=1) for part in each)
         return cls(np.full(products.shape, float(moments.count)), exponent, origin, offset, squares, products)
 

@@ -1,0 +1,88 @@
+"""Chunks that Dask visits. Only each chunk's outcome travels, and outcomes come back in the chunks' own order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from typing import Any, TypeVar
+
+from leastwise.design.columns import Table
+from leastwise.errors import LeastwiseError, quote
+from leastwise.formats.hints import Hints
+from leastwise.formats.tables import as_table
+from leastwise.operations.sources import Chunks, Outcome
+from leastwise.schemas.options import ReadOptions
+
+Item = TypeVar("Item")
+
+_SECONDS_TO_CONNECT = 15
+
+
+def with_chunks(options: dict[str, Any]) -> dict[str, Any]:
+    """A request's options, with a Dask data frame under `data` replaced by its partitions."""
+    if not hasattr(frame := options.get("data"), "npartitions"):
+        return options
+    reading = ReadOptions.parse({name: options.get(name) for name in ReadOptions.model_fields})
+    return options | {"data": Partitions(frame, Hints.of(reading))}
+
+
+class Partitions(Chunks):
+    """A Dask data frame, computed wherever Dask is set to compute: on the current cluster, or else on threads."""
+
+    def __init__(self, frame: Any, hints: Hints) -> None:
+        self._partitions, self._hints = frame.to_delayed(), hints
+        self._first: Table | None = None
+
+    def first(self) -> Table:
+        if self._first is None:
+            # Some rows are enough to settle what the columns hold, so a whole partition need not travel.
+            heads = (partition.head(1000).compute() for partition in self._partitions)
+            head = next((head for head in heads if len(head)), None)
+            self._first = as_table(self._partitions[0].compute() if head is None else head, self._hints)
+        return self._first
+
+    def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
+        dask = import_module("dask")
+        visit = dask.delayed(partial(_visit, step, self._hints))
+        return iter(dask.compute(*(visit(number, partition) for number, partition in enumerate(self._partitions))))
+
+
+def _visit(step: Callable[[Table], Outcome], hints: Hints, number: int, partition: Any) -> Outcome:
+    try:
+        return step(as_table(partition, hints))
+    except LeastwiseError as error:
+        detail = f"In partition {number:,}: {error.detail}"
+        raise LeastwiseError(error.code, detail, loc=error.loc, columns=error.columns) from None
+
+
+@contextmanager
+def workers_of(address: str) -> Iterator[Callable[[Callable[[Item], Outcome], Sequence[Item]], Iterator[Outcome]]]:
+    """A `map` that runs on a scheduler's workers. Dask repeats whatever a lost worker was doing or holding."""
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        detail = "`scheduler` needs Dask. Install it with: pip install 'leastwise[dask]'."
+        raise LeastwiseError("invalid_request", detail, loc=["scheduler"]) from None
+    try:
+        client = distributed.Client(address, set_as_default=False, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError, TypeError):
+        detail = f"No Dask scheduler answers at {quote(address)}. Check the address, such as tcp://127.0.0.1:8786."
+        raise LeastwiseError("unreachable", detail, loc=["scheduler"]) from None
+
+    def spread(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        # Not pure: a file may have changed since the cluster last saw the same task.
+        waiting = client.map(work, items, pure=False)[::-1]
+        try:
+            while waiting:
+                yield waiting.pop().result()
+        except LeastwiseError:
+            raise
+        except Exception as error:
+            detail = (
+                f"The Dask cluster failed with {type(error).__name__}: {error}. Check that every worker has this "
+                "version of Leastwise and enough memory, and sees the files at the same paths."
+            )
+            raise LeastwiseError("unreachable", detail, loc=["scheduler"]) from error
+
+    with client:
+        yield spread
