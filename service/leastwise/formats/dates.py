@@ -52,14 +52,16 @@ def read_dates(source: Source, name: str, words: Sequence[str | None]) -> tuple[
         return None
     fitting = [form for form, days in readings.items() if _count(days) == best]
     form = _choose(source, name, text, {form: readings[form] for form in fitting})
-    days = readings[form] if form in readings else _days(days_text, form)
-    source.date_formats[name] = form
+    days = readings[fitting[0]] if form is None else readings[form] if form in readings else _days(days_text, form)
+    if form is not None:
+        source.date_formats[name] = form
     if not text.str.contains(":", literal=True).any():
         return days, "date"
     return days * SECONDS_A_DAY + _seconds_of_day(text), "timestamp"
 
 
-def _choose(source: Source, name: str, text: pl.Series, readings: dict[str, Floats]) -> str:
+def _choose(source: Source, name: str, text: pl.Series, readings: dict[str, Floats]) -> str | None:
+    """None where all the formats agree, as on 01/01/2020, so that nothing is settled."""
     fitting = list(readings)
     if fitting[0].startswith("%Y") or "%B" in fitting[0]:
         return fitting[0]
@@ -71,15 +73,16 @@ def _choose(source: Source, name: str, text: pl.Series, readings: dict[str, Floa
             f"Column {quote(name)} has dates such as {quote(text.drop_nulls()[0])}, which do not fit {quote(given)}."
         )
         raise LeastwiseError("invalid_value", f"{detail} Mend `date_format`.", loc=["date_format"], columns=[name])
-    if (settled := source.date_format_elsewhere(name, fitting)) is not None:
+    if (settled := source.date_format_elsewhere(name)) is not None:
         return settled
-    first, last = readings[fitting[0]], readings[fitting[-1]]
-    if np.array_equal(first, last, equal_nan=True):
-        return fitting[0]
-    example = text[int((np.nan_to_num(first) != np.nan_to_num(last)).argmax())]
+    first, *others = (np.nan_to_num(days, nan=np.inf) for days in readings.values())
+    differ = np.any([days != first for days in others], axis=0)
+    if not differ.any():
+        return None if len(fitting) > 1 else fitting[0]
+    example = text[int(differ.argmax())]
     detail = (
         f"Column {quote(name)} has dates such as {quote(example)}, where either the day or the month may come first. "
-        f'Set `date_format` to "{fitting[0]}" or "{fitting[-1]}".'
+        f"Set `date_format` to {' or '.join(fitting)}."
     )
     raise AmbiguousError("invalid_file", detail, loc=["date_format"], columns=[name])
 
@@ -136,4 +139,4 @@ def _by_format(text: pl.Series, form: str) -> Floats:
         moments = text.str.to_datetime(form.replace(".%f", "%.f"), time_unit="us", strict=False)
     except pl.exceptions.PolarsError:
         raise refusal from None
-    return moments.cast(pl.Int64).to_numpy() / 1e6
+    return moments.cast(pl.Int64).to_numpy().astype(np.float64) / 1e6

@@ -49,7 +49,7 @@ def read_array(body: Body, start: int, stop: int) -> Floats | None:
         enforce("max_columns", width, "A row has {} values", "Send one list for each row, not for each column")
     try:
         if stop - start <= PIECE_BYTES:
-            values = _numbers(body[start:stop], width)
+            values = _numbers(bytes(body[start:stop]), width)
         else:
             values = _gathered(_pieces(body, start, stop, width), width, stop - start)
     except _DeclinedError:

@@ -25,22 +25,20 @@ def _pattern(decimal: str, thousands: str) -> str:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def read_numbers(source: Source, name: str, words: Sequence[str | None], *, typed: bool) -> NDArray[np.float64]:
-    """Each word's value, or NaN. In a `typed` source the point is the decimal mark, unless the words show otherwise."""
+def read_numbers(source: Source, name: str, words: Sequence[str | None]) -> NDArray[np.float64]:
+    """Each word's value, or NaN. The decimal mark is the one under which more of them are numbers."""
     text = pl.Series(words, dtype=pl.String)
     bare = _undressed(text)
     fits = {mark: bare.str.contains(pattern).fill_null(False) for mark, pattern in _PATTERNS.items()}
     counts = {mark: int(fit.sum()) for mark, fit in fits.items()}
     either = bare.filter(fits["."] & fits[","] & bare.str.contains("[.,]"))
-    if source.hints.decimal:
-        mark = source.hints.decimal
+    if settled := source.hints.decimal or source.decimals.get(name):
+        mark = settled
     elif counts["."] != counts[","]:
         mark = max(counts, key=counts.__getitem__)
     elif either.is_empty():
         mark = "."
-    elif typed and not either.str.contains(",", literal=True).any():
-        mark = "."
-    elif (elsewhere := source.decimal_elsewhere(name)) is not None:
+    elif elsewhere := source.decimal_elsewhere(name, "," if either.str.contains(",").any() else "."):
         mark = elsewhere
     elif 2 * counts["."] < len(text) - text.null_count():
         mark = "."  # Mostly words, so the column is read as text or refused, whichever mark it has.

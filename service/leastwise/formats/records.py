@@ -55,8 +55,8 @@ class Records:
         return ((key, [record.get(key) for record in records]) for key in keys)
 
     def column(self, key: Any) -> Sequence[Any] | np.ndarray:
-        runs = self._runs[key]
-        if len(runs[0][1]) == self.n_rows:
+        runs = self._runs.get(key, [])
+        if runs and len(runs[0][1]) == self.n_rows:
             return runs[0][1]
         packed = [(row, run if isinstance(run, np.ndarray) else exact_floats(run)) for row, run in runs]
         if all(run is not None for _, run in packed):

@@ -4,13 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.design.columns import Categories, Numbers, Unit
-from leastwise.errors import Code, LeastwiseError, quote, unknown_column
+from leastwise.errors import LeastwiseError, quote, unknown_column
 from leastwise.formats import levels, marks
 from leastwise.formats.cells import EXACT_INTEGERS, SECONDS_A_DAY, Cells, Factor, Unusable, Values, Words
 from leastwise.formats.hints import AmbiguousError, Hints
@@ -18,14 +18,27 @@ from leastwise.formats.words import Meaning, interpret
 from leastwise.limits import enforce
 
 # What pandas and R call a row index that was saved without a name.
-_INDEX = re.compile(r"|Unnamed: 0|\.\.\.1|__index_level_\d+__")
+_INDEX = re.compile(r"|Unnamed: 0|\.\.\.1")
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _DIGIT = re.compile(r"\d")
+
+
+class WholeFile(Protocol):
+    """What all the pieces of a file show about a column, where one piece alone may leave it open."""
+
+    def decimal(self, name: str) -> str | None: ...
+
+    def date_format(self, name: str) -> str | None: ...
 
 
 class CellTable(ABC):
     """A `design.columns.Table`. A format supplies the header, the number of rows and a column's cells."""
 
-    def __init__(self, header: Sequence[str], hints: Hints, fault: Code = "invalid_file") -> None:
+    # Set when the table is one piece of a file.
+    rows_before = 0
+    whole_file: WholeFile | None = None
+
+    def __init__(self, header: Sequence[str], hints: Hints) -> None:
         enforce("max_columns", len(header), "The table has {} columns", "Send only the columns that you need")
         self.hints = hints
         self.index = len(header) > 1 and _INDEX.fullmatch(header[0]) is not None
@@ -33,7 +46,7 @@ class CellTable(ABC):
         if len(self.positions) < len(header) - header.count(""):
             name = Counter(filter(None, header)).most_common(1)[0][0]
             detail = f"Two columns are named {quote(name)}. Give each column its own name."
-            raise LeastwiseError(fault, detail, columns=[name])
+            raise LeastwiseError("invalid_file", detail, columns=[name])
         if self.index:
             self.positions.pop(header[0], None)
         self.names = list(self.positions)
@@ -60,15 +73,17 @@ class CellTable(ABC):
             self._require(name)
 
     def place(self, row: int) -> str:
-        return f"row {row:,}"
+        return f"row {self.rows_before + row:,}"
 
-    def decimal_elsewhere(self, name: str) -> str | None:
-        """The decimal mark for a column that does not show its own, such as one of `1,234` and `5,678`."""
-        return "."
+    def decimal_elsewhere(self, name: str, seen: str) -> str | None:
+        """The decimal mark for a column whose one mark, `seen`, may be of either kind, as in `1,234`."""
+        return self.usual_decimal(seen) or (self.whole_file.decimal(name) if self.whole_file else None)
 
-    def date_format_elsewhere(self, name: str, fitting: Sequence[str]) -> str | None:
-        """Which of the formats that fit a column the rest of the source points to."""
-        return None
+    def usual_decimal(self, seen: str) -> str | None:
+        return "." if seen == "." else None
+
+    def date_format_elsewhere(self, name: str) -> str | None:
+        return self.whole_file.date_format(name) if self.whole_file else None
 
     def column(self, name: str) -> Numbers | Categories:
         if name not in self._columns:
@@ -83,8 +98,8 @@ class CellTable(ABC):
             return self._finite(name, cells.values, cells.unit)
         meaning = interpret(self, name, cells)
         if meaning is None or not meaning.is_numeric(cells):
-            return self._text(cells)
-        return self._read(name, cells, meaning)
+            return self._as_text(cells)
+        return self._as_numbers(name, cells, meaning)
 
     def numbers(self, name: str, unit: Unit | None = None) -> Numbers:
         found = self._columns.get(name)
@@ -105,7 +120,7 @@ class CellTable(ABC):
             return self._numbers(name, self._expanded(name, cells))
         if isinstance(cells, Values):
             return self._finite(name, cells.values, cells.unit)
-        return self._read(name, cells, interpret(self, name, cells, insist=True))
+        return self._as_numbers(name, cells, interpret(self, name, cells, insist=True))
 
     def categories(self, name: str, *, text: bool = False) -> Categories:
         cells = self._usable(name, written=text)
@@ -122,22 +137,28 @@ class CellTable(ABC):
                 found = levels.of_numbers(values, cells.unit if isinstance(cells, Values) else "number")
                 return levels.regrouped(found.codes, list(map(str, found.levels))) if text else found
         assert isinstance(cells, Words)
-        return self._text(cells) if declared else self._labels(name, cells, text)
+        if not declared:
+            return self._labels(name, cells, text)
+        # R's factors, and Arrow's dictionaries as polars writes them, spell out levels that were whole numbers.
+        found = self._as_text(cells)
+        if not text and all(_WHOLE.fullmatch(str(level)) for level in found.levels):
+            return levels.regrouped(found.codes, [int(level) for level in found.levels])
+        return found
 
     def _labels(self, name: str, cells: Words, text: bool) -> Categories:
         """Words as levels: dates in ISO form, and numbers by value unless they are wanted, or were stored, as text."""
         numbers = not text and cells.origin != "text"
         meaning = interpret(self, name, cells, numbers=numbers)
         if meaning is None or meaning.strays.any() or np.isinf(meaning.values).any():
-            return self._text(cells)
+            return self._as_text(cells)
         return levels.regrouped(cells.codes, meaning.labels(cells.words))
 
-    def _text(self, cells: Words) -> Categories:
+    def _as_text(self, cells: Words) -> Categories:
         missing = marks.marks(self.hints.na_values, marks.USUAL if cells.origin == "file" else frozenset())
         words = [word.strip() for word in cells.words] if cells.origin == "file" else cells.words
         return levels.regrouped(cells.codes, [None if word in missing else word for word in words])
 
-    def _read(self, name: str, cells: Words, meaning: Meaning | None) -> Numbers:
+    def _as_numbers(self, name: str, cells: Words, meaning: Meaning | None) -> Numbers:
         assert meaning is not None
         if meaning.strays.any():
             strays = np.flatnonzero(np.append(meaning.strays, False)[cells.codes])
@@ -197,7 +218,10 @@ class CellTable(ABC):
 
     def _require(self, name: str) -> None:
         if name not in self.positions:
-            raise unknown_column(name, self.names)
+            raise self.unknown(name)
+
+    def unknown(self, name: str) -> LeastwiseError:
+        return unknown_column(name, self.names)
 
     def _usable(self, name: str, *, written: bool = False) -> Values | Words | Factor:
         self._require(name)

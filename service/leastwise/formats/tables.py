@@ -16,8 +16,8 @@ from leastwise.formats.table import CellTable
 
 def as_table(data: Any, hints: Hints, *, keep_blank_rows: bool = False) -> CellTable:
     """`keep_blank_rows` keeps a file's empty rows between its data rows, so that results line up with it."""
-    if isinstance(data, CellTable):
-        return data
+    if hasattr(type(data), "load") and hasattr(type(data), "categories"):
+        return data  # type: ignore[no-any-return]
     if isinstance(data, File):
         return _of_file(data, hints, keep_blank_rows)
     hints.forbid_layout("a table that is not a file")
@@ -36,8 +36,6 @@ def as_table(data: Any, hints: Hints, *, keep_blank_rows: bool = False) -> CellT
         from leastwise.formats.polars_frames import of_polars
 
         return of_polars(data, hints)
-    if hasattr(data, "n_rows") and hasattr(data, "categories"):
-        return data  # type: ignore[no-any-return]
     detail = '`data` must be a table, such as {"x": [1, 2], "y": [3, 4]} or a list of records. Send a matrix as `X`.'
     raise LeastwiseError("invalid_request", detail, loc=["data"])
 

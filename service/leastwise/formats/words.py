@@ -27,9 +27,9 @@ class Source(Protocol):
     decimals: dict[str, str]
     date_formats: dict[str, str]
 
-    def decimal_elsewhere(self, name: str) -> str | None: ...
+    def decimal_elsewhere(self, name: str, seen: str) -> str | None: ...
 
-    def date_format_elsewhere(self, name: str, fitting: Sequence[str]) -> str | None: ...
+    def date_format_elsewhere(self, name: str) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Meaning:
         if self.unit != "number":
             return levels.iso_text(self.values, self.unit)
         labels: list[Level | None] = [None if value != value else as_level(value) for value in self.values.tolist()]
-        for place in np.flatnonzero(np.abs(self.values) >= EXACT_INTEGERS):
+        for place in np.flatnonzero(np.abs(self.values) >= EXACT_INTEGERS).tolist():
             if _INTEGER.fullmatch(words[place]):
                 labels[place] = int(words[place])
         return labels
@@ -75,13 +75,16 @@ def interpret(
     words = [None if (bare := word.strip()) in missing else bare for word in cells.words]
     present = np.array([word is not None for word in words], dtype=bool)
     values, unit = np.full(len(words), np.nan), None
+    # The readers bring in polars, a fifth of a second that plain text and typed numbers can do without.
     if dates:
         from leastwise.formats.dates import read_dates
 
         values, unit = read_dates(source, name, words) or (values, None)
     if numbers and unit is None:
         if _NUMBER_LIKE.search(text):
-            values = _read_numbers(source, name, words, cells)
+            from leastwise.formats.numerals import read_numbers
+
+            values = read_numbers(source, name, words)
         elif not (cells.origin == "text" and not insist):
             values = np.array([_TRUTHS.get((word or "").lower(), np.nan) for word in words], dtype=np.float64)
     strays = present & np.isnan(values)
@@ -90,10 +93,3 @@ def interpret(
     if unit is None and hints.na_values:
         values = np.where(np.isin(values, marks.numeric_marks(hints.na_values)), np.nan, values)
     return Meaning(values, strays, unit or "number")
-
-
-def _read_numbers(source: Source, name: str, words: list[str | None], cells: Words) -> NDArray[np.float64]:
-    # polars takes a fifth of a second to import, which plain text and typed numbers can do without.
-    from leastwise.formats.numerals import read_numbers
-
-    return read_numbers(source, name, words, typed=cells.origin != "file")
