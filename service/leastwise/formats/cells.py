@@ -63,7 +63,10 @@ Cells = Values | Words | Factor | Unusable
 
 def exact_floats(cells: Sequence[Any]) -> NDArray[np.float64] | None:
     """The cells as float64, if they are all plain numbers or missing, and no integer would be rounded."""
-    kinds = set(map(type, cells))
+    return _floats(cells, set(map(type, cells)))
+
+
+def _floats(cells: Sequence[Any], kinds: set[type]) -> NDArray[np.float64] | None:
     if not kinds <= _PLAIN:
         return None
     try:
@@ -73,8 +76,13 @@ def exact_floats(cells: Sequence[Any]) -> NDArray[np.float64] | None:
     return None if int in kinds and np.count_nonzero(np.abs(values) >= EXACT_INTEGERS) else values
 
 
-def from_list(cells: Sequence[Any]) -> Cells:
-    if (values := exact_floats(cells)) is not None:
+def from_list(cells: Sequence[Any], missing: frozenset[str] = frozenset()) -> Cells:
+    """Among numbers, the words in `missing` are gaps: R's jsonlite writes "NA" for them."""
+    kinds = set(map(type, cells))
+    if str in kinds and not kinds.isdisjoint((int, float)):
+        cells = [None if type(cell) is str and cell in missing else cell for cell in cells]
+        kinds = set(map(type, cells))
+    if (values := _floats(cells, kinds)) is not None:
         return Values(values)
     try:
         distinct = dict.fromkeys(cells)

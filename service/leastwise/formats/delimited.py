@@ -17,7 +17,7 @@ from leastwise.formats.cells import Cells, Values
 from leastwise.formats.dialect import Dialect, sniff
 from leastwise.formats.hints import Hints
 from leastwise.formats.layout import IrregularQuotesError, Layout, lay_out, requoted
-from leastwise.formats.polars_frames import FAILURES, words_of
+from leastwise.formats.polars_frames import FAILURES, own_categories, words_of
 from leastwise.formats.rows import RowsTable
 from leastwise.formats.text import Content, as_utf8
 from leastwise.limits import enforce
@@ -61,7 +61,7 @@ class TextTable(RowsTable):
 
     @cached_property
     def _layout(self) -> Layout:
-        claim(len(self._text), 10.0 * len(self._text))
+        claim(len(self._text) // 8, 10.0 * len(self._text))
         start = after_lines(self._text, self._skip)
         if self.dialect.separator != " ":
             with suppress(IrregularQuotesError):
@@ -73,7 +73,7 @@ class TextTable(RowsTable):
         return self._layout.blank
 
     def place(self, row: int) -> str:
-        return f"line {self.first_line() + int(self._layout.lines[self.source_row(row)]):,}"
+        return f"line {self.first_line() + self._layout.line(self.source_row(row)):,}"
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -107,7 +107,7 @@ class TextTable(RowsTable):
             series = columns.pop(name)
             if name in numeric and series.dtype == pl.String:
                 series = self._cast(series)
-            if series.dtype == pl.String:
+            if series.dtype != pl.Float64:
                 self._cells[name] = self._written[name] = words_of(series, "file")
             else:
                 self._cells[name] = Values(series.to_numpy())
@@ -117,7 +117,8 @@ class TextTable(RowsTable):
         return {row[position] for row in self.dialect.sample if position < len(row)}
 
     def _looks_numeric(self, name: str) -> bool:
-        words = self._sampled(name) - marks.marks(self.hints.na_values, marks.AMONG_NUMBERS)
+        seen = self._sampled(name)
+        words = seen - marks.marks(self.hints.na_values, marks.AMONG_NUMBERS) or seen - marks.USUAL
         # With a format such as %Y%m%d, a date looks like a number.
         compact = self.hints.date_format is not None and re.fullmatch("(%[a-zA-Z])+", self.hints.date_format)
         return all(map(_PLAIN_NUMBER.fullmatch, words)) and not (compact and all(map(str.isdigit, words)))
@@ -131,7 +132,9 @@ class TextTable(RowsTable):
         # Each mark slows the parser, so it gets only those that were seen. Another sends us the slower way.
         seen = {word for name in numeric for word in self._sampled(name)} - {""}
         missing = sorted(seen & marks.marks(self.hints.na_values, marks.USUAL))
-        types = {name: pl.Float64() if name in numeric else pl.String() for name in wanted}
+        # Coded while it is parsed, text would also keep the words of the blank rows that are left out.
+        text_type = pl.String if self._layout.blank.any() else own_categories
+        types = {name: pl.Float64() if name in numeric else text_type() for name in wanted}
         with suppress(*FAILURES):
             return self._read_csv(types, null_values=missing or None, decimal_comma=self._decimal == ",")
         return None
@@ -170,7 +173,7 @@ class TextTable(RowsTable):
             self._text,
             has_header=False,
             separator=self.dialect.separator,
-            skip_lines=self._skip + int(layout.lines[first]),
+            skip_lines=self._skip + first,
             schema={f"column_{place}": by_position.get(place, pl.String) for place in range(len(self.dialect.header))},
             columns=[f"column_{place}" for place in by_position],
             extra_columns="ignore",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.headers import filled, find_header, is_value, no_such_header, refuse_data_as_names
+from leastwise.formats.headers import filled, find_header, no_such_header, refuse_data_as_names
 from leastwise.formats.hints import Hints
 from leastwise.formats.numerals import shown_decimal
 
@@ -20,6 +20,7 @@ _SAMPLE_CELLS = 4000
 _SEPARATORS = "\t;|,"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECLARATION = re.compile(r'"?sep=([\t -!#-/:-@\[-`{-~])"?[;,\t]*\r?\n', re.IGNORECASE)
+_POINT_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _COMMA_NUMBER = re.compile(r"[^\w]{0,2}[0-9.]+,[0-9]+")
 
 # The module's default refuses a field of 128 kB. A body's size is limited already.
@@ -137,8 +138,8 @@ def _best_reading(head: str, skipped: int) -> _Reading:
     spaced = _read(head, " ", skipped)
     widths = {filled(row) for row in spaced.rows[1:]} - {0}
     if len(widths) == 1 and (width := widths.pop()) > 1 and filled(spaced.rows[0]) in (width, width - 1):
-        last_cells = [row[filled(row) - 1] for row in spaced.rows[1:] if filled(row)]
-        if filled(spaced.rows[0]) > 1 and any(is_value(cell) and ":" not in cell for cell in last_cells):
+        cells = (cell for row in spaced.rows[1:] for cell in row)
+        if filled(spaced.rows[0]) > 1 and any(map(_POINT_NUMBER.fullmatch, cells)):
             return spaced
     return _read(head, ",", skipped)
 

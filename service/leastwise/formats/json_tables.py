@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.errors import LeastwiseError, quote
+from leastwise.formats import marks
 from leastwise.formats.cells import Cells, from_array, from_list
 from leastwise.formats.hints import Hints
 from leastwise.formats.records import Records
@@ -29,10 +30,13 @@ class ListTable(CellTable):
         return self._n_rows
 
     def cells(self, name: str, *, written: bool = False) -> Cells:
-        return cells_of(self._fetch(self._keys[self.positions[name]]))
+        column = self._fetch(self._keys[self.positions[name]])
+        if isinstance(column, list | tuple):
+            return from_list(column, marks.marks(self.hints.na_values, marks.AMONG_NUMBERS))
+        return _cells_of(column)
 
 
-def cells_of(column: Any) -> Cells:
+def _cells_of(column: Any) -> Cells:
     if isinstance(column, np.ndarray):
         return from_array(column)
     if isinstance(column, Sequence):

@@ -19,7 +19,9 @@ from leastwise.limits import enforce
 Bits = NDArray[np.uint64]
 Positions = NDArray[np.int64]
 
+# Sized so that the bytes being compared, and the bits of a block, stay in the processor's cache.
 _WINDOW = 1 << 18
+_BLOCK = 1 << 21
 
 
 class IrregularQuotesError(Exception):
@@ -28,45 +30,89 @@ class IrregularQuotesError(Exception):
 
 @dataclass(frozen=True)
 class Layout:
-    """For each row, blank ones too, the line on which it begins, counted from 0 at the start of the data."""
+    """Which rows are blank, and which are `tall` by how many `extra_lines`, for a quoted field holds line breaks."""
 
     blank: NDArray[np.bool_]
-    lines: Positions | range
+    tall: Positions
+    extra_lines: Positions
+
+    def line(self, row: int) -> int:
+        """The line on which a row begins, counted from 0 at the start of the data."""
+        return row + int(self.extra_lines[self.tall < row].sum())
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The whole rows of a block: where each ends, how many fields it has, and how many lines end with or before it."""
+
+    ends: Positions
+    fields: Positions
+    lines: Positions
 
 
 def lay_out(text: bytes, start: int, dialect: Dialect, first_line: Callable[[], int]) -> Layout:
     """The rows from `start` on, which is line `first_line()` of the file."""
-    data = np.frombuffer(text, np.uint8)[start:]
-    quoted = text.find(b'"', start) >= 0
-    separators, newlines, *quoting = _masks(data, (dialect.separator + "\n" + '"\r' * quoted).encode())
-    n_lines = int(np.bitwise_count(newlines).sum())
-    enforce("max_cells", n_lines, "The file has {} lines", "Send it in batches")
-    claim(64 * n_lines, 100.0 * n_lines)
+    blanks, tall = [np.zeros(0, dtype=bool)], [np.zeros((2, 0), dtype=np.int64)]
+    n_rows, n_lines, size = 0, 0, _BLOCK
+    while start < len(text):
+        data = np.frombuffer(text, np.uint8)[start : start + size]
+        is_last = start + size >= len(text)
+        rows = _rows(data, dialect.separator, text.find(b'"', start, start + size) >= 0, is_last)
+        if not len(rows.ends):
+            size *= 4
+            continue
+        starts = np.append(0, rows.ends[:-1] + 1)
+        blanks.append(_blank(data, starts, rows.ends, rows.fields, dialect.separator))
+        if (row := _first_ragged(data, starts, rows, blanks[-1], dialect)) is not None:
+            line = first_line() + n_lines + (int(rows.lines[row - 1]) if row else 0)
+            raise _ragged(line, int(rows.fields[row]), dialect)
+        if rows.lines[-1] > len(starts):
+            extra = np.diff(rows.lines, prepend=0) - 1
+            tall.append(np.stack([n_rows + np.flatnonzero(extra), extra[extra > 0]]))
+        n_rows, n_lines = n_rows + len(starts), n_lines + int(rows.lines[-1])
+        enforce("max_cells", n_lines, "The file has at least {} lines", "Send it in batches")
+        start, size = start + int(rows.ends[-1]) + 1, _BLOCK
+    return Layout(np.concatenate(blanks), *np.concatenate(tall, axis=1))
+
+
+def _rows(data: NDArray[np.uint8], separator: str, quoted: bool, is_last: bool) -> _Rows:
+    separators, newlines, *quoting = _masks(data, (separator + "\n" + '"\r' * quoted).encode())
+    if is_last and data[-1] != ord("\n"):
+        newlines[len(data) >> 6] |= np.uint64(1 << (len(data) & 63))
     breaks = newlines
     if quoted:
         outside = ~_inside_quotes(quoting[0], quoting[1], separators | newlines, len(data))
+        if is_last and not outside[-1] >> 63:
+            raise IrregularQuotesError
         separators, breaks = separators & outside, newlines & outside
     ends = _positions(breaks)
-    if len(data) and data[-1] != ord("\n"):
-        ends = np.append(ends, len(data))
-    starts = np.append(0, ends + 1)[:-1]
-    fields = np.diff(_count_before(separators, ends), prepend=0) + 1
-    lines = _count_before(newlines, starts) if quoted and (breaks != newlines).any() else range(len(ends))
-    blank = _blank(data, starts, ends, fields, dialect.separator)
-    width = len(dialect.header)
-    named = max(position for position, name in enumerate(dialect.header, 1) if name or position == 1)
-    odd = np.flatnonzero((fields != named) & ~blank)
-    # Separators at the end of a row add nothing, and what lies under no name is no variable.
-    last = data[ends[odd] - 1 - (data[ends[odd] - 1] == ord("\r"))]
-    harmless = (fields[odd] > named) & (fields[odd] <= width + (last == ord(dialect.separator)))
-    for row in odd[~harmless]:
-        surplus = _fields(data[starts[row] : ends[row]].tobytes(), dialect.separator)[width:]
-        if fields[row] < named or any(cell.strip() for cell in surplus):
-            raise ragged(first_line() + int(lines[row]), int(fields[row]), width if surplus else named, dialect)
-    return Layout(blank, lines)
+    tall = quoted and (breaks != newlines).any()
+    lines = _count_before(newlines, ends) + 1 if tall else np.arange(1, len(ends) + 1)
+    return _Rows(ends, np.diff(_count_before(separators, ends), prepend=0) + 1, lines)
 
 
-def ragged(line: int, found: int, wanted: int, dialect: Dialect) -> LeastwiseError:
+def _named(dialect: Dialect) -> int:
+    return max(position for position, name in enumerate(dialect.header, 1) if name or position == 1)
+
+
+def _first_ragged(
+    data: NDArray[np.uint8], starts: Positions, rows: _Rows, blank: NDArray[np.bool_], dialect: Dialect
+) -> int | None:
+    """Separators at the end of a row add nothing, and what lies under no name is no variable."""
+    width, named = len(dialect.header), _named(dialect)
+    odd = np.flatnonzero(((rows.fields < named) | (rows.fields > width)) & ~blank)
+    last = rows.ends[odd] - 1
+    last -= data[last] == ord("\r")
+    for row in odd[(rows.fields[odd] != width + 1) | (data[last] != ord(dialect.separator))].tolist():
+        line = data[starts[row] : rows.ends[row]].tobytes().decode().replace("\r", "")
+        fields = next(csv.reader([line], delimiter=dialect.separator))
+        if len(fields) < named or "".join(fields[width:]).strip():
+            return int(row)
+    return None
+
+
+def _ragged(line: int, found: int, dialect: Dialect) -> LeastwiseError:
+    wanted = _named(dialect)
     remedy = "Give it a field, if only an empty one, for each column, or remove it"
     if found > wanted:
         remedy = "Put quotes around a value that holds the separator"
@@ -97,10 +143,6 @@ def requoted(text: bytes, start: int, separator: str, first_line: Callable[[], i
     return target.getvalue().encode()
 
 
-def _fields(row: bytes, separator: str) -> list[str]:
-    return next(csv.reader([row.decode().replace("\r", "")], delimiter=separator), [])
-
-
 def _masks(data: NDArray[np.uint8], characters: bytes) -> list[Bits]:
     """Where each character is, with room for one bit more."""
     masks = [np.zeros(len(data) // 64 + 1, "<u8") for _ in characters]
@@ -117,7 +159,8 @@ def _positions(bits: Bits) -> Positions:
     used = np.flatnonzero(octets != 0)
     found = octets[used]
     if not (found & (found - 1)).any():
-        return np.asarray(8 * used + np.bitwise_count(found - 1))
+        positions: Positions = 8 * used + np.bitwise_count(found - 1)
+        return positions
     within = np.flatnonzero(np.unpackbits(found, bitorder="little").view(bool))
     return 8 * used[within >> 3] + (within & 7)
 
@@ -139,7 +182,7 @@ def _inside_quotes(quotes: Bits, returns: Bits, edges: Bits, length: int) -> Bit
     edges = edges | quotes
     edges[length >> 6] |= np.uint64(1 << (length & 63))
     misplaced = (quotes & inside & ~_next(edges, first=1)) | (_next(quotes & ~inside, first=0) & ~(edges | returns))
-    if carried[-1] or misplaced.any():
+    if misplaced.any():
         raise IrregularQuotesError
     return inside
 

@@ -117,12 +117,18 @@ def from_polars(series: pl.Series) -> Cells:
     return Unusable("a list or an object" if kind.is_nested() else f"{kind.base_type()} data")
 
 
+def own_categories() -> pl.Categorical:
+    """A categorical type whose codes count from 0 for one column alone, not for the whole process."""
+    return pl.Categorical(pl.Categories.random())
+
+
 def words_of(series: pl.Series, origin: Literal["file", "text", "numbers"]) -> Words:
-    # A dictionary lets a small file repeat a long string without end.
-    length = int(series.str.len_bytes().cast(pl.Int64).sum())
-    enforce("max_expanded_bytes", length, "A column of text expands to {} bytes", "Send it in batches")
-    # The categories are this column's own, and last only as long as `coded` does.
-    categories = pl.Categories.random()
-    coded = series.cast(pl.Categorical(categories))
-    words = categories.to_series().to_list()
-    return Words(coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), words, origin)
+    """A series of strings, or of `own_categories`."""
+    if series.dtype == pl.String:
+        # A dictionary lets a small file repeat a long string without end.
+        length = int(series.str.len_bytes().cast(pl.Int64).sum())
+        enforce("max_expanded_bytes", length, "A column of text expands to {} bytes", "Send it in batches")
+        series = series.cast(own_categories())
+    assert isinstance(series.dtype, pl.Categorical)
+    words = series.dtype.categories.to_series().to_list()
+    return Words(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), words, origin)

@@ -195,8 +195,10 @@ class CellTable(ABC):
             return Words(places[factor.codes], [cells.words[code] for code in cells.codes[used]], cells.origin)
         if not isinstance(cells, Values):
             raise self._unusable(name, Unusable("levels that are neither numbers nor text"))
-        values = cells.values if factor.codes.min(initial=0) >= 0 else np.append(cells.values, np.nan)
-        return Values(values[factor.codes], cells.unit)
+        if cells.values.dtype.kind in "iu" and cells.unit == "number":
+            spelt = Words(np.arange(len(cells.values)), list(map(str, cells.values.tolist())), "numbers")
+            return self._expanded(name, Factor(factor.codes, spelt))
+        return Values(np.append(cells.values, np.nan)[factor.codes], cells.unit)
 
     def numeric_names(self) -> list[str]:
         """The columns that hold numbers, leaving out text, dates and what is neither.

@@ -46,6 +46,8 @@ class Meaning:
         if self.strays.any():
             rows = np.bincount(cells.codes + 1, minlength=len(read) + 1)[1:]
             return bool(rows[read].sum() >= rows[self.strays].sum() or read.sum() > self.strays.sum())
+        if cells.origin == "file" and not read.any():
+            return all(word.strip() in marks.USUAL or word.strip() not in marks.AMONG_NUMBERS for word in cells.words)
         if cells.origin != "text" or self.unit != "number":
             return True
         # Whole numbers that were stored as strings, and that recur, are codes: years, postcodes, ratings.
