@@ -133,6 +133,15 @@ def test_a_stray_word_in_a_sheet_gives_its_row():
     assert "'oops' in row 4" in refusal(workbook([["x"], [1], [2], ["oops"]]), XLSX).detail
 
 
+def test_a_row_of_totals_is_refused():
+    assert "row 4 of sheet 's0'" in refusal(workbook([["g", "x"], ["a", 1], ["b", 2], ["Total", 3]]), XLSX).detail
+
+
+def test_numbers_typed_as_text_follow_the_sheets_marks_and_stored_ones_do_not():
+    rows = [["typed", "stored", "price"], ["1.234", 1.234, "2,5"], ["12", 12, "3"]]
+    assert read(workbook(rows), XLSX) == {"typed": [1234, 12], "stored": [1.234, 12], "price": [2.5, 3]}
+
+
 def rezipped(body, change):
     with (
         zipfile.ZipFile(io.BytesIO(body)) as old,

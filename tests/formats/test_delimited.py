@@ -21,6 +21,7 @@ CLEAN = {"x": [1.5, 2000.25, -3.0], "g": ["a", "é b", "a"]}
         "x,g\r\r\n1.5,a\r\r\n2000.25,é b\r\r\n-3,a\r\r\n",
         "x;g\n1,5;a\n2.000,25;é b\n-3;a\n",
         "x\tg\n1,5\ta\n2\u202f000,25\té b\n−3\ta\n",
+        "x,g\n１．５,a\0\n2000.25,e\u0301\u00a0b\n3-,a\n",
         "x|g\n1.5|a\n2'000.25|é b\n3-|a\n",
         'x g\n  1.5   a\n2000.25 "é b"\n -3   a \n',
         "sep=;\nx;g\n1,5;a\n2000,25;é b\n-3;a\n",
@@ -77,6 +78,8 @@ def test_the_reading_is_reported():
         (",2000,2001\na,1,2\nb,3,4\n", {"2000": [1, 3], "2001": [2, 4]}),
         ('g,x\n5" nail,1\n"a,""b""\nc",2\n6" nail,3\n', {"g": ['5" nail', 'a,"b"\nc', '6" nail'], "x": [1, 2, 3]}),
         ("g,x\nNone,-\nNA,1\n?,NULL\n", {"g": ["None", None, None], "x": [None, 1, None]}),
+        ("x\n1-\n2\n", {"x": [-1, 2]}),
+        ("g,x\nTotal,1\nMen,2\nTotal,3\n", {"g": ["Total", "Men", "Total"], "x": [1, 2, 3]}),
         ("flag\nTRUE\nFalse\nNA\n", {"flag": [1, 0, None]}),
         ('x,y\n"1,234",2.5\n', {"x": [1234], "y": [2.5]}),
         ("x;y\n1.234;2,5\n", {"x": [1234], "y": [2.5]}),
@@ -143,12 +146,13 @@ ROWS = "".join(f"{row},{row % 7}\n" for row in range(500))
         ("x;y\n1,5;1\n2,5;1\n3.5;1\n", "invalid_value", "'3.5' in line 4"),
         ("x,y\n$1,1\n$2,1\n€3,1\n", "invalid_value", "'€3' in line 4"),
         ("d,y\n2020-01-31,1\n2020-02-01,1\n2020-02-31,1\n", "invalid_value", "where a date belongs"),
+        (f"x,y\n{ROWS}Total,9\n\n", "invalid_file", "line 502, begins with 'Total'"),
         ("x,x\n1,2\n", "invalid_file", "named 'x'"),
         ("1.5,2\n3,4\n", "invalid_file", "`header_row`"),
         (" \n\n", "invalid_file", "empty"),
         ("x,y\n1,2\n".encode("utf-16-le"), "invalid_file", "`encoding`"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_fault_gives_its_line(text, code, words):
     error = refusal(text)

@@ -34,6 +34,8 @@ COLUMNS = {"x": [1.5, None, 3.0], "g": ["b", "a", None]}
         pl.DataFrame(COLUMNS),
         pl.LazyFrame(COLUMNS),
         pa.table(COLUMNS),
+        File(pd.DataFrame(COLUMNS).to_json().encode(), "application/octet-stream", "Table.JSON"),
+        File(pd.DataFrame(COLUMNS).to_json(orient="records").encode(), JSON_LINES),
         File(b'{"x": 1.5, "g": "b"}\r\n\r\n{"x": NaN, "g": "a"}\n{"x": 3}', JSON_LINES),
     ],
 )

@@ -18,32 +18,19 @@ from leastwise.formats.dialect import Dialect, sniff
 from leastwise.formats.hints import Hints
 from leastwise.formats.layout import IrregularQuotesError, Layout, lay_out, requoted
 from leastwise.formats.polars_frames import FAILURES, own_categories, words_of
-from leastwise.formats.rows import RowsTable
-from leastwise.formats.text import Content, as_utf8
+from leastwise.formats.rows import TOTALS, RowsTable
+from leastwise.formats.text import Content, after_lines, as_utf8, with_newlines
 from leastwise.limits import enforce
 
+_TAIL_BYTES = 1 << 16
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*(?:[eE][+-]?[0-9]+)?")
 
 
 def of_text(content: Content, hints: Hints, keep_blank_rows: bool) -> "TextTable":
     text, encoding = as_utf8(content, hints.encoding)
-    if has_bare_returns(text):
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = with_newlines(text)
     dialect = sniff(text, encoding, hints)
     return TextTable(text, dialect.skip, dialect, hints, keep_blank_rows)
-
-
-def has_bare_returns(text: bytes) -> bool:
-    """Excel for the Mac ends a line with a bare carriage return."""
-    head = text[: 1 << 16]
-    return head.count(b"\r") > 2 * head.count(b"\n")
-
-
-def after_lines(text: bytes, count: int) -> int:
-    position = 0
-    for _ in range(count):
-        position = text.find(b"\n", position) + 1 or len(text)
-    return position
 
 
 class TextTable(RowsTable):
@@ -72,8 +59,16 @@ class TextTable(RowsTable):
     def blank_rows(self) -> np.ndarray:
         return self._layout.blank
 
-    def place(self, row: int) -> str:
-        return f"line {self.first_line() + self._layout.line(self.source_row(row)):,}"
+    def source_place(self, row: int) -> str:
+        return f"line {self.first_line() + self._layout.line(row):,}"
+
+    def totals_label(self, last: int) -> str | None:
+        filler = f' \t\r\n"{self.dialect.separator}'
+        line = self._text[-_TAIL_BYTES:].rstrip(filler.encode()).rpartition(b"\n")[2].decode(errors="ignore")
+        label = line.lstrip(filler).partition(self.dialect.separator)[0].rstrip(filler)
+        if TOTALS.fullmatch(label) and self._text.count(label.encode(), after_lines(self._text, self._skip)) == 1:
+            return label
+        return None
 
     @property
     def reading(self) -> dict[str, Any]:

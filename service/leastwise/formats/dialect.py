@@ -99,7 +99,7 @@ def _head(text: bytes, skip: int) -> str:
             break
     # No header within the limit on columns is longer, so the rest of an endless line need not be looked at.
     head = b"".join(kept)[: 4 * SAMPLE_BYTES]
-    if b"\0" in head[:256] or head.startswith(b"\x1f"):
+    if head.count(b"\0", 0, 64) > 3 or head.startswith(b"\x1f"):
         detail = (
             "The file is not plain text. Send a workbook as .xlsx, and a compressed file with Content-Encoding: gzip; "
             "for UTF-16 without a byte-order mark, set `encoding`."

@@ -7,7 +7,7 @@ from typing import Literal
 
 from leastwise.errors import LeastwiseError, quote
 
-Kind = Literal["delimited", "lines", "parquet", "arrow", "workbook"]
+Kind = Literal["delimited", "lines", "json", "parquet", "arrow", "workbook"]
 
 CSV = "text/csv"
 TSV = "text/tab-separated-values"
@@ -27,6 +27,9 @@ _KINDS: dict[str, Kind] = {
     XLSX: "workbook",
 }
 MEDIA_TYPES = tuple(_KINDS)
+# As a body, JSON is the whole request. Only an upload or a file on disk is a bare table.
+JSON = "application/json"
+_KINDS[JSON] = "json"
 
 SUFFIXES = {
     **dict.fromkeys((".csv", ".txt", ".dat"), CSV),
@@ -36,6 +39,7 @@ SUFFIXES = {
     **dict.fromkeys((".arrow", ".feather", ".ipc"), ARROW_FILE),
     **dict.fromkeys((".xlsx", ".xlsm"), XLSX),
     ".arrows": ARROW_STREAM,
+    ".json": JSON,
 }
 _SIGNATURES = {b"PAR1": PARQUET, b"ARROW1": ARROW_FILE, b"\xff\xff\xff\xff": ARROW_STREAM, b"PK\x03\x04": XLSX}
 
@@ -60,6 +64,8 @@ class File:
                 "read. Send CSV, TSV, JSON Lines, Parquet, Arrow or XLSX, with its type or its usual extension."
             )
             raise LeastwiseError("unsupported_media_type", detail)
+        if media_type == JSON_LINES and bytes(self.content[:8]).lstrip(b"\xef\xbb\xbf \r\n").startswith(b"["):
+            return "json"
         return _KINDS[media_type]
 
 

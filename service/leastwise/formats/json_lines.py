@@ -11,7 +11,7 @@ from leastwise.formats.json_arrays import PIECE_BYTES
 from leastwise.formats.json_tables import ListTable
 from leastwise.formats.json_text import decode_text
 from leastwise.formats.records import Records, flat_records
-from leastwise.formats.text import Content, as_utf8
+from leastwise.formats.text import Content, as_utf8, with_newlines
 
 
 class LinesTable(ListTable):
@@ -34,7 +34,7 @@ class LinesTable(ListTable):
 
 
 def of_lines(content: Content, hints: Hints, keep_blank_rows: bool) -> LinesTable:
-    return LinesTable(as_utf8(content, hints.encoding)[0], hints, keep_blank_rows)
+    return LinesTable(with_newlines(as_utf8(content, hints.encoding)[0]), hints, keep_blank_rows)
 
 
 def _read_lines(text: bytes, keep_blank_rows: bool, first_line: int) -> Records:

@@ -162,7 +162,8 @@ def _positions(bits: Bits) -> Positions:
         positions: Positions = 8 * used + np.bitwise_count(found - 1)
         return positions
     within = np.flatnonzero(np.unpackbits(found, bitorder="little").view(bool))
-    return 8 * used[within >> 3] + (within & 7)
+    positions = 8 * used[within >> 3] + (within & 7)
+    return positions
 
 
 def _count_before(bits: Bits, positions: Positions) -> Positions:

@@ -65,16 +65,15 @@ def shown_decimal(words: Sequence[str]) -> str | None:
 
 def _undressed(text: pl.Series) -> pl.Series:
     """Without what a spreadsheet's cell format adds. A percentage becomes the fraction that the cell held."""
-    if not text.str.contains("[^0-9.,eE+-]").any():
+    if not text.str.contains("[^0-9.,eE+-]|-$").any():
         return text
+    text = text.str.replace_many(list("０１２３４５６７８９．，－−–"), list("0123456789.,---"))
     # Amounts in two currencies are not one variable: the rarer sign stays, and makes its cells strays.
     signs = text.str.extract(f"({_CURRENCY})").drop_nulls()
     if len(signs):
         sign = pl.escape_regex(signs.mode().sort()[0])
-        text = text.str.replace(rf"^([-−+(]?)\s*{sign}\s*|\s*{sign}(\)?)$", "${1}${2}")
-    text = (
-        text.str.replace_all("[−–]", "-").str.replace(r"^\((.*)\)$", "-${1}").str.replace(r'^(?:\'|="(.*)"$)', "${1}")
-    )
+        text = text.str.replace(rf"^([-+(]?)\s*{sign}\s*|\s*{sign}(\)?)$", "${1}${2}")
+    text = text.str.replace(r"^\((.*)\)$", "-${1}").str.replace(r'^(?:\'|="(.*)"$)', "${1}")
     text = text.str.replace(r"^([0-9][0-9.,]*)-$", "-${1}")
     # Beside 12%, a bare 15 may mean 15% as well as 1500%, so only a column of percentages is read as such.
     percent = text.str.ends_with("%")

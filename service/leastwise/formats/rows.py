@@ -1,5 +1,6 @@
 """What text files and sheets share: rows that may be blank, and cells whose form the reply reports."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,8 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leastwise.errors import LeastwiseError, quote
 from leastwise.formats.hints import Hints
 from leastwise.formats.table import CellTable
+
+TOTALS = re.compile(
+    r"(?:(?:grand|overall) )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|итого|合计|合計):?",
+    re.IGNORECASE,
+)
 
 
 class RowsTable(CellTable):
@@ -27,12 +34,26 @@ class RowsTable(CellTable):
     def blank_rows(self) -> NDArray[np.bool_]:
         """Whether each of the source's rows under the header is blank."""
 
+    @abstractmethod
+    def source_place(self, row: int) -> str:
+        """Where one of those rows is, for a message."""
+
+    @abstractmethod
+    def totals_label(self, last: int) -> str | None:
+        """The first cell of the `last` row, if it is one of `TOTALS` and no earlier row has the same."""
+
     @cached_property
     def _kept(self) -> NDArray[np.intp] | range:
         blank = self.blank_rows()
         if blank.all():
             return range(0)
         span = range(int(blank.argmin()), len(blank) - int(blank[::-1].argmin()))
+        if not self._keep_blank_rows and len(span) > 2 and (label := self.totals_label(span[-1])):
+            detail = (
+                f"The last row, {self.source_place(span[-1])}, begins with {quote(label)} and seems to sum up the "
+                "others. Remove it, or give it another label if it is data."
+            )
+            raise LeastwiseError("invalid_file", detail)
         if self._keep_blank_rows and self.continues:
             span = range(span.stop)
         if self._keep_blank_rows or not blank[span.start : span.stop].any():
@@ -43,8 +64,8 @@ class RowsTable(CellTable):
     def n_rows(self) -> int:
         return len(self._kept)
 
-    def source_row(self, row: int) -> int:
-        return int(self._kept[row])
+    def place(self, row: int) -> str:
+        return self.source_place(int(self._kept[row]))
 
     def without_blank_rows(self, frame: pl.DataFrame, first: int = 0) -> pl.DataFrame:
         """The table's rows of a frame that has the source's from `first` on."""

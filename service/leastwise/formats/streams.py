@@ -20,20 +20,17 @@ from leastwise.formats import files
 from leastwise.formats.arrow import of_arrow
 from leastwise.formats.arrow_messages import read_messages
 from leastwise.formats.cells import Cells
-from leastwise.formats.delimited import has_bare_returns
 from leastwise.formats.hints import Hints
-from leastwise.formats.json_input import decode_json
 from leastwise.formats.pieces import Piece, Source, naming
 from leastwise.formats.polars_frames import StoredTable, cells_of_frame, damage, header_of, select
 from leastwise.formats.table import CellTable
 from leastwise.formats.tables import as_table
-from leastwise.formats.text import UTF16_MARKS, charset
+from leastwise.formats.text import UTF16_MARKS, charset, has_bare_returns
 from leastwise.formats.text_sources import delimited_source, lines_source
 
 __all__ = ["Piece", "split"]
 
 PIECE_BYTES = 32 << 20
-_JSON = "application/json"
 
 
 def split(paths: Sequence[str], hints: Hints, keep_blank_rows: bool = False, size: int = PIECE_BYTES) -> list[Piece]:
@@ -70,14 +67,15 @@ def _open(name: str, path: str, hints: Hints, keep_blank_rows: bool, size: int) 
     location = _plain_file(path)
     head = _head(location)
     suffix = Path(path.lower().removesuffix(".gz")).suffix
-    guess = files.JSON_LINES if head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{") else files.CSV
-    media_type = files.signed_type(head) or (_JSON if suffix == ".json" else files.SUFFIXES.get(suffix, guess))
+    opening = head.lstrip(b"\xef\xbb\xbf \r\n")
+    guess = files.JSON_LINES if opening[:1] == b"{" else files.JSON if opening[:2] in (b"[{", b"[\n") else files.CSV
+    media_type = files.signed_type(head) or files.SUFFIXES.get(suffix, guess)
     common = name, location, hints, keep_blank_rows
     if media_type in (files.PARQUET, files.ARROW_FILE):
         return _scanned_source(_ScannedSource(*common, media_type), size)
     if media_type == files.ARROW_STREAM:
         return _stream_source(_StreamSource(*common, []), size)
-    if media_type in (files.XLSX, _JSON):
+    if media_type in (files.XLSX, files.JSON):
         source = _WholeSource(*common, media_type)
         source.spans.append((0, 1))
         return source
@@ -144,8 +142,6 @@ class _WholeSource(Source):
 
     def part(self, start: int, stop: int) -> CellTable:
         content = self.location.read_bytes()
-        if self.media_type == _JSON:
-            return as_table(decode_json(b'{"data":%s}' % content.removeprefix(b"\xef\xbb\xbf"))["data"], self.hints)
         return as_table(files.File(content, self.media_type), self.hints, keep_blank_rows=self.keep_blank_rows)
 
 

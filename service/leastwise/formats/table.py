@@ -14,13 +14,13 @@ from leastwise.errors import LeastwiseError, quote, unknown_column
 from leastwise.formats import levels, marks
 from leastwise.formats.cells import EXACT_INTEGERS, SECONDS_A_DAY, Cells, Factor, Unusable, Values, Words
 from leastwise.formats.hints import AmbiguousError, Hints
-from leastwise.formats.words import Meaning, interpret
+from leastwise.formats.words import Meaning, interpret, tidy
 from leastwise.limits import enforce
 
 # What pandas and R call a row index that was saved without a name.
 _INDEX = re.compile(r"|Unnamed: 0|\.\.\.1")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,30}")
-_DIGIT = re.compile(r"\d")
+_MARKED = re.compile(r"[-+0-9]*[.,][0-9.,]+")
 
 
 class WholeFile(Protocol):
@@ -155,7 +155,7 @@ class CellTable(ABC):
 
     def _as_text(self, cells: Words) -> Categories:
         missing = marks.marks(self.hints.na_values, marks.USUAL if cells.origin == "file" else frozenset())
-        words = [word.strip() for word in cells.words] if cells.origin == "file" else cells.words
+        words = list(map(tidy, cells.words)) if cells.origin == "file" else cells.words
         return levels.regrouped(cells.codes, [None if word in missing else word for word in words])
 
     def _as_numbers(self, name: str, cells: Words, meaning: Meaning | None) -> Numbers:
@@ -164,7 +164,7 @@ class CellTable(ABC):
             strays = np.flatnonzero(np.append(meaning.strays, False)[cells.codes])
             word = cells.words[cells.codes[strays[0]]]
             others = f" (and other text in {len(strays) - 1:,} more)" if len(strays) > 1 else ""
-            hint = "`date_format`" if meaning.unit != "number" else "`decimal`" if _DIGIT.search(word) else None
+            hint = "`date_format`" if meaning.unit != "number" else "`decimal`" if _MARKED.fullmatch(word) else None
             detail = (
                 f"Column {quote(name)} has {quote(word)} in {self.place(int(strays[0]))}{others}, where a "
                 f"{meaning.unit} belongs. Mend it{f' or check {hint}' if hint else ''}, list it in `na_values` if it "

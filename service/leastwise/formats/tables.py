@@ -1,6 +1,8 @@
 """Whatever a caller gives as `data`, as a table. Each format's library is imported when that format first comes."""
 
+import codecs
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ from leastwise.design.columns import Categories
 from leastwise.errors import LeastwiseError
 from leastwise.formats.files import File
 from leastwise.formats.hints import Hints
+from leastwise.formats.json_input import decode_json
 from leastwise.formats.json_tables import is_column, of_mapping, of_records
 from leastwise.formats.records import Records
 from leastwise.formats.table import CellTable
+from leastwise.formats.text import as_utf8
 
 
 def as_table(data: Any, hints: Hints, *, keep_blank_rows: bool = False) -> CellTable:
@@ -50,6 +54,9 @@ def _of_file(file: File, hints: Hints, keep_blank_rows: bool) -> CellTable:
             from leastwise.formats.json_lines import of_lines
 
             return of_lines(file.content, hints, keep_blank_rows)
+        case "json":
+            text = as_utf8(file.content, hints.encoding)[0].removeprefix(codecs.BOM_UTF8)
+            return as_table(decode_json(b'{"data":%s}' % text)["data"], replace(hints, encoding=None))
         case "workbook":
             from leastwise.formats.workbooks import of_workbook
 

@@ -1,4 +1,4 @@
-"""A text file's bytes as UTF-8."""
+"""A text file's bytes as UTF-8, and its lines."""
 
 import codecs
 import mmap
@@ -38,3 +38,20 @@ def charset(encoding: str) -> str:
         pass
     detail = f"There is no encoding {quote(encoding)}. Name one such as utf-8, cp1252, cp1250 or shift_jis."
     raise LeastwiseError("invalid_request", detail, loc=["encoding"])
+
+
+def has_bare_returns(text: bytes) -> bool:
+    """Excel for the Mac ends a line with a bare carriage return."""
+    head = text[: 1 << 16]
+    return head.count(b"\r") > 2 * head.count(b"\n")
+
+
+def after_lines(text: bytes, count: int) -> int:
+    position = 0
+    for _ in range(count):
+        position = text.find(b"\n", position) + 1 or len(text)
+    return position
+
+
+def with_newlines(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_returns(text) else text

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from leastwise.formats.delimited import TextTable, after_lines
+from leastwise.formats.delimited import TextTable
 from leastwise.formats.dialect import SAMPLE_BYTES, Dialect, sniff
 from leastwise.formats.hints import Hints
 from leastwise.formats.json_lines import LinesTable
 from leastwise.formats.pieces import Source
-from leastwise.formats.text import as_utf8
+from leastwise.formats.text import after_lines, as_utf8
 
 _WINDOW = 1 << 16
 _SAMPLE_CELLS = 500

@@ -1,6 +1,7 @@
 """What a column of words stands for: numbers, dates, or nothing but itself."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,7 +17,7 @@ from leastwise.formats.hints import Hints
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
 # Enough to tell, without a data frame library, that a word is neither a number nor a date.
-_NUMBER_LIKE = re.compile(r"(?:^|\n)(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}[0-9]")
+_NUMBER_LIKE = re.compile(r"(?:^|\n)(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}\d")
 _DATE_LIKE = re.compile(r"(?:^|\n)\s*(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
 
 
@@ -64,6 +65,13 @@ class Meaning:
         return labels
 
 
+def tidy(word: str) -> str:
+    """A file's cell without what no reader sees, so that levels that look alike are one."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word).replace("\u00a0", " ").replace("\u200b", "")
+    return word.rstrip("\0").strip()
+
+
 def interpret(
     source: Source, name: str, cells: Words, *, numbers: bool = True, dates: bool = True, insist: bool = False
 ) -> Meaning | None:
@@ -74,7 +82,7 @@ def interpret(
     if not (dates or numbers):
         return None
     missing = marks.marks(hints.na_values, marks.AMONG_NUMBERS)
-    words = [None if (bare := word.strip()) in missing else bare for word in cells.words]
+    words = [None if (bare := tidy(word)) in missing else bare for word in cells.words]
     present = np.array([word is not None for word in words], dtype=bool)
     values, unit = np.full(len(words), np.nan), None
     # The readers bring in polars, a fifth of a second that plain text and typed numbers can do without.

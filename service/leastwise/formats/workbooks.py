@@ -12,8 +12,9 @@ from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.formats.cells import Cells, Values
 from leastwise.formats.headers import filled, find_header, is_value, no_such_header, refuse_data_as_names
 from leastwise.formats.hints import Hints
+from leastwise.formats.numerals import shown_decimal
 from leastwise.formats.polars_frames import damage, words_of
-from leastwise.formats.rows import RowsTable
+from leastwise.formats.rows import TOTALS, RowsTable
 from leastwise.formats.workbook_size import check_workbook
 
 _KIND = "an XLSX workbook"
@@ -66,6 +67,12 @@ class _Sheet:
         return self._book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=kind)
 
     @cached_property
+    def types(self) -> list[str]:
+        with damage(_KIND):
+            sheet = self._book.load_sheet(self.name, header_row=None, skip_rows=self.header_row + 1)
+            return [column.dtype for column in sheet.selected_columns]
+
+    @cached_property
     def numbers(self) -> pl.DataFrame:
         """The cells again, since as text a number keeps only nine decimals."""
         with damage(_KIND):
@@ -103,8 +110,22 @@ class SheetTable(RowsTable):
     def blank_rows(self) -> NDArray[np.bool_]:
         return _blank(self._sheet.text)
 
-    def place(self, row: int) -> str:
-        return f"row {self._sheet.header_row + 2 + self.source_row(row):,} of sheet {quote(self._sheet.name)}"
+    def source_place(self, row: int) -> str:
+        return f"row {self._sheet.header_row + 2 + row:,} of sheet {quote(self._sheet.name)}"
+
+    def totals_label(self, last: int) -> str | None:
+        text = self._sheet.text
+        position, label = next((place, cell) for place, cell in enumerate(text.row(last)) if cell and cell.strip())
+        return label if TOTALS.fullmatch(label.strip()) and (text.to_series(position) == label).sum() == 1 else None
+
+    def usual_decimal(self, seen: str) -> str | None:
+        return self._text_decimal or super().usual_decimal(seen)
+
+    @cached_property
+    def _text_decimal(self) -> str | None:
+        """The mark of the numbers that were typed as text. A stored number is never shown with a comma."""
+        rows = self._sheet.text.head(max(_SAMPLE_CELLS // 50 // self._sheet.text.width, 5)).iter_rows()
+        return self.hints.decimal or shown_decimal([cell for row in rows for cell in row if cell and "," in cell])
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -120,7 +141,7 @@ class SheetTable(RowsTable):
     def cells(self, name: str, *, written: bool = False) -> Cells:
         text = self._series(self._sheet.text, name)
         shown = text.cast(pl.Float64, strict=False)
-        if shown.null_count() < len(shown):
+        if shown.null_count() < len(shown) and not (self._text_decimal == "," and self._is_text(name)):
             exact = self._series(self._sheet.numbers, name)
             if not written and shown.null_count() == text.null_count():
                 return Values(exact.to_numpy())
@@ -129,6 +150,16 @@ class SheetTable(RowsTable):
         if text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d ")).str.ends_with(_MIDNIGHT).all():
             text = text.str.replace(r"^(\d{4}-\d\d-\d\d)" + _MIDNIGHT + "$", "${1}")
         return words_of(text, "file")
+
+    def _is_text(self, name: str) -> bool:
+        """Whether 1.234 was typed, and may mean a thousand, or is a stored number."""
+        text = self._series(self._sheet.text, name).drop_nulls()
+        if (
+            not text.str.contains(r"^-?[0-9]+\.[0-9]{3}$").any()
+            or text.str.contains(r"\.(?:[0-9]{1,2}|[0-9]{4,})$").any()
+        ):
+            return False
+        return self._sheet.types[self.positions[name]] == "string"
 
     def _series(self, frame: pl.DataFrame, name: str) -> pl.Series:
         return self.without_blank_rows(frame.to_series(self.positions[name]).to_frame()).to_series()
