@@ -77,6 +77,10 @@ class Ticket:
         self.memory = 0
         self.gone = False
 
+    @property
+    def memory_of_others(self) -> int:
+        return self._admission.memory.used - self.memory
+
     async def hold(self, memory: int, *, starting: bool = False) -> None:
         """Hold at least this much memory in all."""
         pool = self._admission.memory

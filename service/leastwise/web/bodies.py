@@ -82,6 +82,8 @@ def query_options(query: bytes) -> dict[str, Any]:
 def with_body(options: dict[str, Any], body: bytes, media_type: str, content_type: str | None) -> dict[str, Any]:
     """The query string's options, with what the body adds."""
     if media_type == JSON:
+        if body.startswith(b"\x1f\x8b"):
+            raise LeastwiseError("invalid_json", "The body is gzip. Say so with Content-Encoding: gzip.")
         return _joined(options, decode_json(body)) if options else decode_json(body)
     parameters = parse_options_header(content_type)[1]
     if media_type == MULTIPART:
@@ -109,9 +111,11 @@ def _gathered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _form_options(parts: list[Part]) -> dict[str, Any]:
     options: dict[str, Any] = {}
-    fields = []
+    fields: list[tuple[str, Any]] = []
     for part in parts:
         if part.name == "file":
+            if part.filename is None and b"\n" not in bytes(part.content[:MIB]):
+                raise refusal("file", "`file` holds one line of text. To upload a file, write -F file=@data.csv.")
             if "data" in options:
                 raise refusal("file", "The request has more than one table. Send one, and add others with /update.")
             options["data"] = _file(part)

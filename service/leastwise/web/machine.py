@@ -1,6 +1,7 @@
 """The memory and cores that the service may really use. In a container these are less than the machine shows."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +17,23 @@ _LEAST_BYTES = 32 * MIB
 def memory_for_each(workers: int) -> int:
     """The bytes that one worker may promise to requests. A tenth is kept back for what the estimates miss."""
     total = settings().memory_bytes or min([psutil.virtual_memory().total, *memory_limits()])
-    return max(int(0.9 * total / workers) - _WORKER_BYTES, _LEAST_BYTES)
+    share = min([total / workers, *_address_space_left()])
+    return max(int(0.9 * share) - _WORKER_BYTES, _LEAST_BYTES)
+
+
+def memory_in_use() -> int:
+    """The bytes that this worker really holds for requests."""
+    return psutil.Process().memory_info().rss - _WORKER_BYTES
+
+
+def _address_space_left() -> Iterator[int]:
+    """What `ulimit -v` and `ulimit -d` leave. They count pages that libraries reserve and never touch."""
+    if sys.platform == "linux":
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken
 
 
 def cores_for_each(workers: int) -> int:

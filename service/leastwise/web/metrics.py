@@ -1,4 +1,4 @@
-"""Prometheus metrics. With several workers, each writes to a file in shared memory and any of them adds the files up."""
+"""Prometheus metrics. Each of several workers writes to a file in shared memory, and any of them adds these up."""
 
 import os
 from functools import cache

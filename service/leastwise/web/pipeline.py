@@ -7,17 +7,13 @@ from starlette.types import Receive, Scope, Send
 
 from leastwise import budget
 from leastwise.formats.json_output import encode_json
-from leastwise.limits import MIB
 from leastwise.web import bodies, metrics
 from leastwise.web.access import Access
 from leastwise.web.admission import SMALL_BODY, Admission, Lane, Ticket, Vanished, overloaded
 from leastwise.web.endpoints import Call, Endpoint, Move
+from leastwise.web.overseers import MeteredWork, SmallWork
 from leastwise.web.replies import JSON, Reply, problem
 from leastwise.web.transfer import Transfer
-
-# Work that claims more than this has outgrown the event loop, or a light thread.
-_SMALL_MEMORY = 32 * MIB
-_SMALL_OPERATIONS = 5e7
 
 
 class Pipeline:
@@ -76,7 +72,7 @@ class Handler:
         while True:
             try:
                 if call.lane is Lane.LOOP:
-                    return _attempt(call, _Overseer(call, ticket, None))
+                    return _attempt(call, SmallWork())
                 return await self._work_in_thread(call, transfer, ticket)
             except Move as move:
                 call.lane = move.lane
@@ -88,7 +84,7 @@ class Handler:
             await ticket.enter(call.lane)
             try:
                 with metrics.RUNNING.track_inprogress():
-                    overseer = _Overseer(call, ticket, loop)
+                    overseer = SmallWork() if call.lane is Lane.LIGHT else MeteredWork(ticket, loop)
                     return await loop.run_in_executor(self.pipeline.executor, _attempt, call, overseer)
             finally:
                 ticket.leave(call.lane)
@@ -96,27 +92,7 @@ class Handler:
             watching.cancel()
 
 
-class _Overseer:
-    """Answers the claims of one attempt. A request holds memory for its body and for the largest step so far."""
-
-    __slots__ = ("_body_memory", "_call", "_loop", "_operations", "_ticket")
-
-    def __init__(self, call: Call, ticket: Ticket, loop: asyncio.AbstractEventLoop | None) -> None:
-        self._call, self._ticket, self._loop = call, ticket, loop
-        self._body_memory, self._operations = ticket.memory, 0.0
-
-    def __call__(self, memory: int, operations: float) -> None:
-        if self._ticket.gone:
-            raise Vanished
-        if self._loop is None or self._call.lane is Lane.LIGHT:
-            self._operations += operations
-            if memory > _SMALL_MEMORY or self._operations > _SMALL_OPERATIONS:
-                raise Move(Lane.HEAVY)
-        elif (needed := self._body_memory + int(memory)) > self._ticket.memory:
-            asyncio.run_coroutine_threadsafe(self._ticket.hold(needed), self._loop).result()
-
-
-def _attempt(call: Call, overseer: _Overseer) -> Reply:
+def _attempt(call: Call, overseer: SmallWork | MeteredWork) -> Reply:
     token = budget.overseer.set(overseer)
     try:
         call.parse()

@@ -9,6 +9,7 @@ from starlette.types import Scope
 from leastwise.errors import LeastwiseError
 from leastwise.formats.json_output import encode_json
 from leastwise.formats.table_output import encode_table
+from leastwise.operations.fitted import prediction_table
 from leastwise.schemas.results import Notice, PredictResult
 from leastwise.web import logs
 
@@ -60,15 +61,7 @@ def predictions(result: PredictResult, accept: str | None) -> Reply:
     media_type = JSON if accept in (None, "*/*", JSON) else preferred_type(accept or "")
     if media_type == JSON:
         return Reply(encode_json(result))
-    columns = {}
-    for name in ("predictions", "lower", "upper", "mean_std_errors"):
-        if (values := getattr(result, name)) is not None and values.ndim == 1:
-            columns[name] = values
-        elif values is not None:
-            # A target's name never comes first in a cell, where a spreadsheet could take it for a formula.
-            targets = result.targets or [f"y{number + 1}" for number in range(values.shape[1])]
-            columns |= {f"{name}[{target}]": column for target, column in zip(targets, values.T, strict=True)}
-    body = encode_table(columns, media_type, {"warnings": encode_json(result.warnings).decode()})
+    body = encode_table(prediction_table(result), media_type, {"warnings": encode_json(result.warnings).decode()})
     return Reply(body, 200, media_type, ((WARNINGS_HEADER.encode(), _warnings_header(result.warnings)),))
 
 

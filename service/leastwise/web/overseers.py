@@ -1,0 +1,45 @@
+"""The answers to `budget.claim`, for one attempt at a request."""
+
+import asyncio
+
+from leastwise.limits import MIB
+from leastwise.web import machine
+from leastwise.web.admission import Lane, Ticket, Vanished
+from leastwise.web.endpoints import Move
+
+_SMALL_MEMORY = 32 * MIB
+_SMALL_OPERATIONS = 5e7
+
+
+class SmallWork:
+    """Runs unmetered, until its claims show that it is not small after all."""
+
+    memory, operations = 0, 0.0
+
+    def __call__(self, memory: int, operations: float) -> None:
+        self.memory += memory
+        self.operations += operations
+        if self.memory > _SMALL_MEMORY or self.operations > _SMALL_OPERATIONS:
+            raise Move(Lane.HEAVY)
+
+
+class MeteredWork:
+    """Runs in a thread, which waits at each claim until the request holds the memory for it."""
+
+    def __init__(self, ticket: Ticket, loop: asyncio.AbstractEventLoop) -> None:
+        self._ticket, self._loop = ticket, loop
+        self._body = ticket.memory
+        self._claimed = self._measured_at = 0
+
+    def __call__(self, memory: int, operations: float) -> None:
+        if self._ticket.gone:
+            raise Vanished
+        self._claimed += memory
+        needed = self._body + memory
+        # Earlier steps may have kept what they claimed, or freed it. The size of the process tells which.
+        if self._claimed - self._measured_at > _SMALL_MEMORY:
+            self._measured_at = self._claimed
+            kept = machine.memory_in_use() - self._ticket.memory_of_others
+            needed = max(needed, min(kept + memory, self._body + self._claimed))
+        if needed > self._ticket.memory:
+            asyncio.run_coroutine_threadsafe(self._ticket.hold(int(needed)), self._loop).result()

@@ -1,0 +1,77 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema_rs
+import pytest
+
+from tests.servers import ROOT, need, serving
+
+FILE = ROOT / "openapi/openapi.json"
+DOCUMENT = json.loads(FILE.read_text())
+EXAMPLES = {
+    f"{method} {path} {title}": (method, path, operation, example["value"])
+    for path, methods in DOCUMENT["paths"].items()
+    for method, operation in methods.items()
+    if "requestBody" in operation
+    for title, example in operation["requestBody"]["content"]["application/json"]["examples"].items()
+}
+
+
+def check(value, content):
+    jsonschema_rs.validate(content["application/json"]["schema"] | {"components": DOCUMENT["components"]}, value)
+
+
+def test_the_committed_document_is_current(http):
+    # The last bits of an example's model may depend on the machine.
+    def without_bits(members):
+        return sorted(members) if isinstance(members.get("format_version"), int) else members
+
+    served, committed = (
+        json.loads(text, object_hook=without_bits) for text in (http.get("/openapi.json").text, FILE.read_text())
+    )
+    assert served == committed, "Run `make openapi`."
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_runs_and_matches_the_schemas(http, name):
+    method, path, operation, body = EXAMPLES[name]
+    check(body, operation["requestBody"]["content"])
+    reply = http.request(method, path.format(name="example"), json=body)
+    assert reply.status_code == 200, reply.text
+    check(reply.json(), operation["responses"]["200"]["content"])
+
+
+def test_the_docs_need_no_internet(http):
+    page = http.get("/docs").text
+    links = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert "://" not in page
+    assert len(links) >= 2
+    assert all(http.get(link).is_success for link in links)
+
+
+def test_schemathesis_finds_no_reply_outside_the_document(tmp_path):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = ["--checks", checks, "--seed", "1", "--max-examples", "25", "--phases", "examples,fuzzing"]
+    with serving() as server:
+        command = [sys.executable, "-m", "schemathesis.cli", "run", FILE, "--url", server.url, *options]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+        assert run.returncode == 0, run.stdout[-6000:] + run.stderr
+        assert server.log().count('"route":"/fit"') >= 25
+
+
+def test_a_generated_typescript_client_fits_and_predicts(server, tmp_path):
+    npm = need(shutil.which("npm"), "Node and npm")
+    shutil.copytree(Path(__file__).with_name("typescript"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(FILE, tmp_path)
+
+    def run(*arguments):
+        return subprocess.run([npm, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    need(run("install", "--no-audit", "--no-fund", "--ignore-scripts").returncode == 0, "the npm registry")
+    result = run("start", "--silent", "--", server.url)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert json.loads(result.stdout.splitlines()[-1]) == {"predictions": [2, 3.5], "refusal": "shape_mismatch"}
