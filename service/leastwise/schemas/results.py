@@ -129,6 +129,7 @@ class FitResult:
     covariance_type: CovarianceType
     condition_number: Scalar
     covariance: MatrixByTarget | None = None
+    rows: list[int] | None = None
     fitted: VectorByTarget | None = None
     residuals: VectorByTarget | None = None
     hypotheses: list[Hypothesis] | list[list[Hypothesis]] | None = None

@@ -34,7 +34,7 @@ def t_quantile(confidence: float, df: float) -> float:
     return -float(special.stdtrit(df, (1 - confidence) / 2))
 
 
-def f_p_values(f: Floats, numerator: float, denominator: float) -> Floats:
+def f_p_values(f: Floats, numerator: Floats | float, denominator: Floats | float) -> Floats:
     return np.asarray(special.fdtrc(numerator, denominator, f))
 
 

@@ -28,6 +28,7 @@ class Rows:
     targets: int
     fill: Callable[[Floats, slice], None]  # writes the predictors and targets of those rows into the array
     weights: Floats | None = None
+    least_block: int = 0
 
     @classmethod
     def of(cls, X: Floats, y: Floats | None = None, weights: Floats | None = None) -> "Rows":
@@ -43,7 +44,7 @@ class Rows:
 
     @property
     def block_size(self) -> int:
-        return block_rows(self.width + self.targets)
+        return max(block_rows(self.width + self.targets), self.least_block)
 
     def read(self, rows: slice, buffer: Floats | None = None) -> Floats:
         """The block (k, m) of ones, predictors and targets, in `buffer` if that has the right shape."""

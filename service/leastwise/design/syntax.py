@@ -1,0 +1,203 @@
+"""The grammar of formulas and hypotheses: text to a tree and back. The tree is data, and is never run as code."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+from leastwise.budget import claim
+from leastwise.errors import LeastwiseError, quote
+from leastwise.limits import enforce
+
+# Any letter of any script, with its accents and vowel signs, but no space, quote or operator from outside ASCII.
+_LETTER = r"[A-Za-z_]|[^\x00-\xa0\xd7\xf7\u2000-\u200b\u2010-\u206f\u2212\u3000]"
+_NAME = rf"(?:{_LETTER}|\.(?=\.|{_LETTER}))(?:{_LETTER}|[0-9.])*"
+
+_GRAMMAR = rf"""
+formula: sum "~" sum
+restrictions: restriction ("," restriction)*
+restriction: sum (("=" | "==") sum)?
+
+?sum: product | product (SIGN product)+ -> chain
+?product: signed | signed (TIMES signed)+ -> chain
+?signed: interaction | SIGN signed -> sign
+?interaction: power | power (COLON power)+ -> chain
+?power: atom | atom CARET exponent -> chain
+?exponent: power | SIGN exponent -> sign
+?atom: NAME -> name
+    | QUOTED -> quoted
+    | NUMBER -> number
+    | STRING -> string
+    | DOT -> dot
+    | OPEN sum ")" -> brackets
+    | NAME OPEN (argument ("," argument)*)? ")" -> call
+    | atom LEVEL -> level
+?argument: sum | NAME "=" sum -> keyword
+
+NAME.2: /{_NAME}/
+NUMBER.3: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
+QUOTED: /`(\\.|[^`\\])+`/s
+STRING: /"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/s
+LEVEL: /\[[^\]]*\]/
+SIGN: "+" | "-"
+TIMES: "*" | "/"
+COLON: ":"
+CARET: "^"
+DOT: "."
+OPEN: "("
+%ignore /\s+/
+"""
+
+Kind = Literal["name", "number", "string", "dot", "brackets", "call", "keyword", "level", "sign", "chain"]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A chain such as `a + b - c` is flat, with its operators as `text`, so a long sum is not a deep tree."""
+
+    kind: Kind
+    text: str = ""
+    args: tuple["Node", ...] = ()
+    at: int = field(default=0, compare=False)
+    depth: int = field(default=0, compare=False)
+
+    def __str__(self) -> str:
+        args = [str(arg) for arg in self.args]
+        match self.kind:
+            case "name" if not re.fullmatch(_NAME, self.text):
+                return _enclosed(self.text, "`")
+            case "string":
+                return _enclosed(self.text, '"')
+            case "brackets" | "call":
+                return f"{self.text}({', '.join(args)})"
+            case "keyword":
+                return f"{self.text}={args[0]}"
+            case "level":
+                return f"{args[0]}[{self.text}]"
+            case "chain":
+                signs = (f" {sign} " if sign in "+-*" else sign for sign in self.text)
+                return args[0] + "".join(sign + arg for sign, arg in zip(signs, args[1:], strict=True))
+        return self.text + "".join(args)
+
+    @property
+    def label(self) -> str:
+        """As in a term's label, where a column that stands alone needs no backticks."""
+        return self.text if self.kind == "name" else str(self)
+
+    @property
+    def bare(self) -> "Node":
+        """Without brackets around it."""
+        return self.args[0].bare if self.kind == "brackets" else self
+
+    def columns(self) -> list["Node"]:
+        """Every name in it, but for the values of keywords."""
+        if self.kind == "name":
+            return [self]
+        return [name for arg in self.args if arg.kind != "keyword" for name in arg.columns()]
+
+
+class Misreading(Exception):
+    """A fault at a place in the text. `located` turns it into the caller's error."""
+
+    def __init__(self, at: int, detail: str) -> None:
+        self.at, self.detail = at, detail
+
+    def located(self, text: str, *loc: str | int) -> LeastwiseError:
+        start = max(0, self.at - 30)
+        excerpt = f"{'...' * (start > 0)}{text[start : self.at]}<here>{text[self.at : self.at + 30]}"
+        detail = f"{self.detail} See character {self.at + 1} of {excerpt!r}."
+        return LeastwiseError("invalid_formula", detail, loc=[*loc, self.at])
+
+
+def branch(kind: Kind, text: str, args: Any, at: int = 0) -> Node:
+    depth = 1 + max((arg.depth for arg in args), default=0)
+    enforce("max_formula_depth", depth, "The formula nests {} deep", "Simplify it")
+    return Node(kind, text, tuple(args), at, depth)
+
+
+def _enclosed(text: str, mark: str) -> str:
+    return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
+
+
+def _unquoted(token: str) -> str:
+    return re.sub(r"\\([\\`\"'])", r"\1", token[1:-1])
+
+
+def _number(token: Any) -> Node:
+    if (value := float(token)) > 1e300:
+        raise Misreading(token.start_pos, "This number is too large.")
+    return Node("number", repr(value).removesuffix(".0"), at=token.start_pos)
+
+
+class _Builder:
+    """Lark calls the method that is named after each rule, with the rule's parts."""
+
+    formula = restrictions = restriction = staticmethod(tuple[Any, ...])
+
+    def name(self, parts: list[Any]) -> Node:
+        return Node("name", str(parts[0]), at=parts[0].start_pos)
+
+    def quoted(self, parts: list[Any]) -> Node:
+        return Node("name", _unquoted(parts[0]), at=parts[0].start_pos)
+
+    def number(self, parts: list[Any]) -> Node:
+        return _number(parts[0])
+
+    def string(self, parts: list[Any]) -> Node:
+        return Node("string", _unquoted(parts[0]), at=parts[0].start_pos)
+
+    def dot(self, parts: list[Any]) -> Node:
+        return Node("dot", ".", at=parts[0].start_pos)
+
+    def brackets(self, parts: list[Any]) -> Node:
+        return branch("brackets", "", parts[1:], parts[0].start_pos)
+
+    def call(self, parts: list[Any]) -> Node:
+        return branch("call", str(parts[0]), parts[2:], parts[0].start_pos)
+
+    def keyword(self, parts: list[Any]) -> Node:
+        return branch("keyword", str(parts[0]), parts[1:], parts[0].start_pos)
+
+    def sign(self, parts: list[Any]) -> Node:
+        return branch("sign", str(parts[0]), parts[1:], parts[0].start_pos)
+
+    def level(self, parts: list[Any]) -> Node:
+        return branch("level", parts[1][1:-1], parts[:1], parts[0].at)
+
+    def chain(self, parts: list[Any]) -> Node:
+        return branch("chain", "".join(parts[1::2]), parts[::2], parts[0].at)
+
+
+@cache
+def _parser() -> Any:
+    from lark import Lark
+
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", start=["formula", "restrictions"], transformer=_Builder())
+
+
+def parse(text: str, start: Literal["formula", "restrictions"]) -> Any:
+    """A formula as (left, right), or restrictions as a tuple of (left, right) or (left,)."""
+    from lark import UnexpectedInput
+
+    enforce("max_formula_length", len(text), "The formula has {} characters", "Use `.` for many columns")
+    claim(0, 20_000 * len(text))
+    try:
+        return _parser().parse(text, start=start)
+    except UnexpectedInput as error:
+        token = getattr(error, "token", None)
+        at = len(text) if token is not None and token.type == "$END" else error.pos_in_stream or 0
+        raise Misreading(at, _advice(text, at, token, start)) from None
+
+
+def _advice(text: str, at: int, token: Any, start: str) -> str:
+    if start == "formula" and "~" not in text:
+        return "A formula needs `~` between the target and its predictors, as in `y ~ x`."
+    if at == len(text):
+        missing = "Close the bracket" if text.count("(") > text.count(")") else "Add the missing term"
+        return f"The text ends too soon. {missing}."
+    if text[at - 1 : at + 1] == "**":
+        return "Powers are written with `^`, as in I(x^2)."
+    return (
+        f"{quote(token or text[at])} can't stand here. Join terms with + - : or *, "
+        "and put a name that holds spaces or signs in backticks."
+    )

@@ -1,0 +1,146 @@
+"""From a solution to the numbers that a fit reports. Each has a last axis for the target."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leastwise.solver.distributions import f_p_values, log10_t_p_values, t_p_values, t_quantile
+from leastwise.solver.extended import Extended, Floats, matmul
+from leastwise.solver.moments import Moments
+from leastwise.solver.sandwich import Sandwich
+from leastwise.solver.solution import Solution
+
+
+def lengths(array: Floats, axis: int) -> Floats:
+    """Euclidean lengths, without squares that could overflow."""
+    result: Floats = np.hypot.reduce(array, axis, initial=0.0)
+    return result
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """A solution in terms of the caller's columns."""
+
+    solved: Extended  # (q, q + t) the root of the inverse of D'D, then the coefficients
+    factor: Floats  # (q, q)
+    aliases: Floats  # (q, d) for each dependent column, the combination that vanishes
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Estimates":
+        aliases = solution.nulls
+        if aliases.size and solution.intercept:
+            offsets = solution.shift[: len(aliases), None] * aliases
+            constant = aliases[0] - offsets.sum(0)
+            noise = 4 * solution.slack + 1e-15 * np.abs(offsets).sum(0)
+            aliases = np.vstack([np.where(np.abs(constant) > noise, constant, 0), aliases[1:]])
+        return cls(solution.solved, solution.factor, aliases)
+
+    def mapped(self, solution: Solution, forward: Extended, backward: Floats) -> "Estimates":
+        """For a solution on the columns `caller's @ forward`, where `backward` is the inverse of `forward`."""
+        units, dependent = solution.units[..., : len(backward)], solution.dependent
+        shrink = np.where(dependent, 0, 1 / units)[..., None, :]
+        solved = matmul(forward.scaled(shrink), self.solved.scaled(units[..., None]))
+        estimates = replace(self, solved=solved, factor=self.factor @ backward)
+        if not dependent.any():
+            return estimates
+        # Mapping back can give weight to a dropped column, which is then spread over those that it depends on.
+        aliases = forward.hi @ self.aliases
+        aliases = np.linalg.solve(aliases[dependent].T, aliases.T).T
+        return replace(estimates, solved=solved - matmul(aliases, solved[dependent]), aliases=aliases)
+
+    @property
+    def root(self) -> Floats:
+        return self.solved.hi[..., : self.factor.shape[-1]]
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.solved.hi[..., self.factor.shape[-1] :]
+
+
+@dataclass(frozen=True, slots=True)
+class Errors:
+    """The estimated errors of a fit."""
+
+    sigma: Floats  # (t,) the residual standard error
+    df: int  # behind t, p and the intervals
+    sandwich: Sandwich | None = None
+
+    def of(self, combinations: Floats) -> Floats:
+        """The standard errors (r, t) of r linear combinations, each given in the orthonormal basis."""
+        length = lengths(combinations, -1)[..., None]
+        classical = length * self.sigma[..., None, :]
+        if self.sandwich is None:
+            return classical
+        return np.where(classical == 0, 0, classical * np.sqrt(self.sandwich.ratios(combinations / length)))
+
+    def wald(self, basis: Floats, effects: Floats) -> Floats:
+        """Independent chi-squared parts (r, t) of a test, from its effects along an orthonormal `basis` (q, r)."""
+        scaled = effects / np.where(self.sigma > 0, self.sigma, np.nan)[..., None, :]
+        return (scaled if self.sandwich is None else self.sandwich.whiten(basis, scaled)) ** 2
+
+
+def statistics(
+    solution: Solution, estimates: Estimates, errors: Errors, n: int, log_weights: Floats | float, confidence: float
+) -> dict[str, Floats]:
+    """The fields of a fit's result, by name. Call it with NumPy's floating-point warnings off."""
+    first, dependent = int(solution.intercept), solution.dependent[..., None]
+    slopes = np.flatnonzero(~dependent.reshape(-1, dependent.shape[-2])[0, first:]) + first
+    rank, df_model = first + len(slopes), len(slopes)
+
+    coefficients = np.where(dependent, np.nan, estimates.coefficients)
+    std_errors = np.where(dependent, np.nan, errors.of(estimates.root))
+    t_values = coefficients / np.where(std_errors > 0, std_errors, np.nan)
+    p_values = t_p_values(t_values, errors.df)
+    margin = t_quantile(confidence, errors.df) * std_errors
+
+    effects, residual = solution.effects[..., slopes, :], solution.residual_norms
+    explained = lengths(effects, -2)
+    total = np.hypot(explained, residual)
+    r_squared = (explained / total) ** 2
+    f_statistic = np.add.reduce(errors.wald(np.eye(len(estimates.factor.T))[:, slopes], effects), -2) / df_model
+    per_row = np.log(np.where(residual > 0, residual, np.nan)) + (np.log(2 * np.pi / n) + 1) / 2
+    log_likelihood = log_weights / 2 - n * per_row
+    return {
+        "coefficients": coefficients,
+        "std_errors": std_errors,
+        "t_values": t_values,
+        "p_values": p_values,
+        "log10_p_values": log10_t_p_values(t_values, errors.df, p_values),
+        "conf_low": coefficients - margin,
+        "conf_high": coefficients + margin,
+        "r_squared": r_squared,
+        "adj_r_squared": r_squared - (residual / total) ** 2 * (df_model / (n - rank)),
+        "residual_std_error": errors.sigma,
+        "f_statistic": f_statistic,
+        "f_p_value": f_p_values(f_statistic, df_model, errors.df),
+        "log_likelihood": log_likelihood,
+        "aic": 2 * (rank + 1) - 2 * log_likelihood,
+        "bic": np.log(n) * (rank + 1) - 2 * log_likelihood,
+    }
+
+
+def collinearity(solution: Solution, estimates: Estimates) -> tuple[Floats, Floats]:
+    """The condition number of the predictors, and the length of each column once the intercept is taken out."""
+    first = int(solution.intercept)
+    spreads = lengths(estimates.factor[..., first:, :], -2)
+    kept = ~solution.dependent
+    kept[..., :first] = False
+    # The inverse gives the smallest singular value to full precision, where the factor alone could not.
+    factor = estimates.factor[..., first:, :] * np.where(kept, 1 / spreads, 0)[..., None, :]
+    inverse = estimates.root[..., first:].mT * np.where(kept, spreads, 0)[..., None, :]
+    both = np.stack([factor, inverse])
+    if not both.size or not kept.any():
+        return np.full(kept.shape[:-1], np.nan), spreads
+    largest = np.linalg.eigvalsh(np.nan_to_num(both @ both.mT, copy=False))[..., -1]
+    return np.sqrt(largest[0] * largest[1]), spreads
+
+
+def deviations(moments: Moments, backward: Floats | None) -> tuple[Floats, Floats]:
+    """Lengths about their means of the columns after the ones, or of `columns @ backward`, and of the targets."""
+    q, products = moments.width, moments.products.hi
+    sums, means = products[..., 0, :], products[..., 0, :] / products[..., 0, :1]
+    centred = products[..., 1:, 1:q] - sums[..., 1:q, None] * means[..., None, 1:q]
+    mixing = moments.scale[..., 1:q, None] * (np.eye(q - 1) if backward is None else backward)
+    size = np.abs(mixing).max(-2, keepdims=True)
+    columns = np.sqrt(np.abs(np.vecdot(mixing / size, centred @ (mixing / size), axis=-2))) * size[..., 0, :]
+    return columns, np.sqrt(np.abs(moments.squares.hi - sums[..., q:] * means[..., q:])) * moments.scale[..., q:]
