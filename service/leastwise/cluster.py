@@ -44,7 +44,7 @@ class Partitions(Chunks):
     def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
         dask = import_module("dask")
         visit = dask.delayed(partial(_visit, step, self._hints))
-        return iter(dask.compute(*(visit(number, partition) for number, partition in enumerate(self._partitions))))
+        yield from dask.compute(*(visit(number, partition) for number, partition in enumerate(self._partitions)))
 
 
 def _visit(step: Callable[[Table], Outcome], hints: Hints, number: int, partition: Any) -> Outcome:

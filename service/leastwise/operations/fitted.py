@@ -12,6 +12,7 @@ from leastwise.schemas.arguments import with_rows
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
 
+PER_ROW = ("predictions", "lower", "upper", "mean_std_errors")
 _PER_TERM = {
     "coefficient": "coefficients",
     "std_error": "std_errors",
@@ -115,3 +116,16 @@ def _terms(fit: FitResult) -> dict[str, Any]:
     if np.ndim(fit.coefficients) > 1:
         labels = {"target": [target for target in fit.targets for _ in fit.terms], **labels}
     return labels | {name: np.ravel(getattr(fit, field), order="F") for name, field in _PER_TERM.items()}
+
+
+def prediction_table(result: PredictResult) -> dict[str, Any]:
+    """A column for each of the result's lists, or for each list and target."""
+    columns = {}
+    for name in PER_ROW:
+        if (values := getattr(result, name)) is not None and values.ndim == 1:
+            columns[name] = values
+        elif values is not None:
+            # A target's name never comes first in a cell, where a spreadsheet could take it for a formula.
+            targets = result.targets or [f"y{number + 1}" for number in range(values.shape[1])]
+            columns |= {f"{name}[{target}]": column for target, column in zip(targets, values.T, strict=True)}
+    return columns

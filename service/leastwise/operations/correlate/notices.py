@@ -12,7 +12,7 @@ from leastwise.solver.correlation.significance import is_semidefinite
 
 def about(code: str, message: str, names: list[str], marked: Flags) -> Iterator[Notice]:
     """A warning if any column is marked. `message` has a slot for their names."""
-    if marked.any():
+    if np.count_nonzero(marked):
         columns = [names[place] for place in np.flatnonzero(marked)]
         yield Notice(code, message.format(listing(columns)), columns)
 
@@ -54,4 +54,4 @@ def check_definiteness(result: CorrelationResult) -> Iterator[Notice]:
 def _at_fault(cells: Flags) -> Flags:
     """The columns that fail on their own, and those that fail only as a pair."""
     alone = cells.diagonal()
-    return np.asarray(alone | (cells & ~alone).any(axis=1))
+    return np.asarray(alone | (cells & ~alone).any(axis=1)) if np.count_nonzero(cells) else alone

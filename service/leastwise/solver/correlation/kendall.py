@@ -55,7 +55,7 @@ def _ties(ranks: Ranks) -> tuple[Floats, Floats]:
     """Sums of t(t-1)/2 and of t(t-1)(t-2) over variable i's runs of t equal values, on the rows that have j."""
     size = len(ranks.present)
     tied, triples = np.zeros((2, size, size))
-    has_ties = ((ranks.through - ranks.below > 1) & ranks.present).any(axis=1)
+    has_ties = np.asarray(((ranks.through - ranks.below > 1) & ranks.present).any(axis=1))
     has_gaps = np.asarray(~ranks.present.all(axis=1))
     own = np.eye(size, dtype=np.bool_)
     for cell in batches(has_ties[:, np.newaxis] & (has_gaps | own), ranks.n_rows):

@@ -34,7 +34,7 @@ class Ranks:
         for start in range(0, size, step):
             part = slice(start, start + step)
             # Gaps go last as infinities: one NaN would turn off NumPy's vectorised sort.
-            values = np.where(present[part], series[part], np.inf)
+            values = series[part] if present[part].all() else np.where(present[part], series[part], np.inf)
             order[part] = places = np.argsort(values)
             places += _starts(places)
             ordered = values.take(places)
@@ -45,9 +45,10 @@ class Ranks:
                 np.add(below[part], 1, out=through[part])
             else:
                 runs = np.flatnonzero(first)
-                lengths = np.diff(runs, append=first.size)
-                below[part].reshape(-1)[places.ravel()] = np.repeat(runs % n_rows, lengths)
-                through[part].reshape(-1)[places.ravel()] = np.repeat(runs % n_rows + lengths, lengths)
+                lengths, run_of = np.diff(runs, append=first.size), np.empty(values.shape, np.intp)
+                run_of.reshape(-1)[places.ravel()] = np.repeat(np.arange(len(runs)), lengths)
+                below[part] = (runs % n_rows).astype(np.int32).take(run_of)
+                through[part] = (runs % n_rows + lengths).astype(np.int32).take(run_of)
         return cls(present, order, below, through)
 
     @property

@@ -1,0 +1,128 @@
+"""The files that a command names, as one table or as chunks."""
+
+import glob
+import os
+import re
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+from leastwise import cluster
+from leastwise.cli.terminal import progress
+from leastwise.design.columns import Table
+from leastwise.errors import LeastwiseError, quote
+from leastwise.formats.hints import Hints
+from leastwise.formats.streams import Piece, split
+from leastwise.operations.sources import Chunks, Outcome
+from leastwise.schemas.options import ReadOptions, refusal
+
+# A file of up to this many pieces is read whole, so that the options that can't stream work on it.
+_MOST_PIECES_WHOLE = 4
+_PIECES_AT_ONCE = 2
+
+Spread = Callable[[Callable[[Piece], Any], Sequence[Piece]], Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    patterns: list[str] | None
+    in_memory: bool = False
+    scheduler: str | None = None
+
+    @cached_property
+    def paths(self) -> list[str]:
+        if not self.patterns and sys.stdin.isatty():
+            raise refusal("files", "No file was given. Name one, or pipe the data to standard input.")
+        paths = [path for pattern in self.patterns or ["-"] for path in _matches(pattern)]
+        seen = set()
+        for path in paths:
+            if (real := os.path.realpath(path)) in seen:
+                raise refusal("files", f"{quote(path)} is named twice, so its rows would count twice. Name it once.")
+            seen.add(real)
+        return paths
+
+    def pieces(self, options: ReadOptions, *, keep_blank_rows: bool = False) -> list[Piece]:
+        return split(self.paths, Hints.of(options), keep_blank_rows)
+
+    @contextmanager
+    def data(self, options: ReadOptions) -> Iterator[Table | Chunks]:
+        """What a request takes as `data`."""
+        if self.in_memory and (self.scheduler or len(self.paths) > 1):
+            raise refusal("in_memory", "--in-memory reads one file here. Name only one, without --scheduler.")
+        if self.scheduler and self.paths == ["-"]:
+            raise refusal("scheduler", "Workers can't read standard input. Name files that they can all see.")
+        pieces = self.pieces(options)
+        if self.scheduler:
+            with cluster.workers_of(self.scheduler) as spread:
+                yield Files(pieces, spread)
+        elif len(self.paths) > 1:
+            yield Files(pieces)
+        elif len(pieces) > _MOST_PIECES_WHOLE and not self.in_memory:
+            try:
+                yield Files(pieces)
+            except LeastwiseError as error:
+                if error.code == "invalid_request" and "stream" in error.detail:
+                    error.detail += " Or add --in-memory, if the file fits there."
+                raise
+        else:
+            with progress("Working"):
+                yield Piece(pieces[0].source, pieces[0].start, pieces[-1].stop, 0).table()
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.isdir(pattern):
+        detail = f"{quote(pattern)} is a folder. Name its files, as in {quote(os.path.join(pattern, '*.parquet'))}."
+        raise LeastwiseError("invalid_file", detail)
+    if os.path.exists(pattern) or glob.escape(pattern) == pattern:
+        return [pattern]
+    if not (paths := [path for path in glob.glob(os.path.expanduser(pattern), recursive=True) if os.path.isfile(path)]):
+        raise LeastwiseError("invalid_file", f"No file matches {quote(pattern)}. Check the pattern and the folder.")
+    # part-2 comes before part-10, since the order of the rows shows in predictions and in serial correlation.
+    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), path), path))
+
+
+def _on_threads(work: Callable[[Piece], Outcome], pieces: Sequence[Piece]) -> Iterator[Outcome]:
+    """One piece is read while another is summed. No more are begun, so memory does not grow with the files."""
+    with ThreadPoolExecutor(_PIECES_AT_ONCE) as pool:
+        begun: deque[Future[Outcome]] = deque()
+        for piece in pieces:
+            begun.append(pool.submit(work, piece))
+            if len(begun) > _PIECES_AT_ONCE:
+                yield begun.popleft().result()
+        yield from (future.result() for future in begun)
+
+
+class Files(Chunks):
+    """Pieces of files, visited here or wherever `spread` sends them."""
+
+    def __init__(self, pieces: list[Piece], spread: Spread = _on_threads, *, watched: bool = True) -> None:
+        self._pieces, self._spread, self._watched = pieces, spread, watched
+        self._passes = 0
+        self._reading: dict[str, Any] | None = None
+
+    def first(self) -> Table:
+        return next((piece for piece in self._pieces if piece.stop > piece.start), self._pieces[0]).table()
+
+    def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
+        self._passes += 1
+        label = "Reading" if self._passes == 1 else f"Reading, pass {self._passes}"
+        with progress(label, sum(piece.size for piece in self._pieces), wanted=self._watched) as advance:
+            visits = self._spread(partial(_visit, step), self._pieces)
+            for piece, (outcome, reading) in zip(self._pieces, visits, strict=True):
+                self._reading = self._reading or reading
+                advance(piece.size)
+                yield outcome
+
+    @property
+    def reading(self) -> dict[str, Any] | None:
+        return self._reading
+
+
+def _visit(step: Callable[[Table], Outcome], piece: Piece) -> tuple[Outcome, dict[str, Any] | None]:
+    table = piece.table()
+    return step(table), table.reading

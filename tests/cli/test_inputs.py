@@ -1,0 +1,77 @@
+"""Streamed files give the answers of one table in memory."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from leastwise.cli import inputs
+from leastwise.formats.streams import split
+from numpy.testing import assert_allclose
+
+
+def assert_same(found, expected, *fields):
+    for field in fields:
+        assert_allclose(np.array(found[field], float), np.array(expected[field], float), rtol=1e-12, err_msg=field)
+    assert [(each["code"], each.get("rows")) for each in found["warnings"]] == [
+        (each["code"], each.get("rows")) for each in expected["warnings"]
+    ]
+
+
+@pytest.mark.parametrize("pattern", ["part-*.csv", "part-*.parquet"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["y ~ ."],
+        ["y ~ scale(z) * kind + poly(x, 3)"],
+        ["y ~ x + z + kind", "--covariance-type", "HC3"],
+        ["y ~ x + z + kind", "--covariance-type", "cluster", "--cluster", "firm"],
+        ["y ~ x + z", "--sample-weights", "firm", "--weights-kind", "frequency"],
+    ],
+)
+def test_parts_fit_as_the_whole_does(reply, pattern, arguments):
+    found, expected = reply("fit", pattern, *arguments), reply("fit", "all.csv", *arguments)
+    assert found["terms"] == expected["terms"]
+    assert_same(found, expected, "coefficients", "std_errors", "f_statistic", "n_samples", "n_dropped")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--missing", "drop"], ["--given", "z"]])
+@pytest.mark.parametrize("pattern", ["part-*.csv", "part-*.parquet"])
+def test_parts_correlate_as_the_whole_does(reply, pattern, arguments):
+    found, expected = reply("correlation", pattern, *arguments), reply("correlation", "all.csv", *arguments)
+    assert_same(found, expected, "correlation", "covariance", "n_samples", "means", "conf_low")
+
+
+def test_streamed_correlation_keeps_its_digits_and_its_constants(reply, frame):
+    frame = frame.assign(x=np.round(frame["x"] * 8) + 1e15, z=frame["z"] * 1e-150, same=0.42, late=frame["y"] ** 2)
+    frame.loc[:299, "late"] = np.nan
+    frame.to_parquet("whole.parquet")
+    for number, rows in enumerate([slice(0, 0), slice(0, 1), slice(1, 300), slice(300, 500), slice(500, 600)]):
+        frame[rows].to_parquet(f"odd-{number}.parquet")
+    found, expected = reply("correlation", "odd-*.parquet"), reply("correlation", "whole.parquet")
+    assert_same(found, expected, "correlation", "covariance", "n_samples", "means")
+
+
+def test_a_large_file_streams_unless_it_is_asked_into_memory(run, reply, monkeypatch):
+    expected = reply("fit", "all.csv", "y ~ .")
+    monkeypatch.setattr(inputs, "split", partial(split, size=2000))
+    found = reply("fit", "all.csv", "y ~ .")
+    assert_same(found, expected, "coefficients", "std_errors")
+    assert found["reading"] == expected["reading"]
+    assert "--in-memory" in run("correlation", "all.csv", "--method", "xi", status=1).stderr
+    assert reply("fit", "all.csv", "y ~ .", "--in-memory") == expected
+
+
+def test_a_file_with_other_columns_is_named(run, frame):
+    frame.drop(columns="z").to_csv("part-7.csv", index=False)
+    error = run("fit", "part-*.csv", "y ~ x", status=1).stderr
+    assert "part-7.csv" in error
+    assert "'z'" in error
+
+
+@pytest.mark.parametrize("command", [["fit", "part-*.csv", "y ~ x"], ["correlation", "part-*.csv"]])
+def test_a_word_in_a_late_file_is_placed(run, command):
+    with Path("part-9.csv").open("a") as file:
+        file.write("1,oops,2,b,3\n")
+    error = run(*command, status=1).stderr
+    assert all(words in error for words in ("part-9.csv", "line 52", "'oops'"))
