@@ -23,7 +23,7 @@ from leastwise.formats.text import Content, after_lines, as_utf8, with_newlines
 from leastwise.limits import enforce
 
 _TAIL_BYTES = 1 << 16
-_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*(?:[eE][+-]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*+[.,]?[0-9]*+(?:[eE][+-]?[0-9]+)?")
 
 
 def of_text(content: Content, hints: Hints, keep_blank_rows: bool) -> "TextTable":

@@ -26,7 +26,7 @@ except ImportError:  # It has no wheels for the newest Pythons.
 Body = bytes | bytearray | mmap.mmap
 Floats = NDArray[np.float64]
 
-PIECE_BYTES = 120_000
+PIECE_BYTES = 250_000
 _LONGEST_PIECE = 1 << 21
 # From this length of a row, asking each for its size is cheaper than a pass over the bytes.
 _LONG_ROW = 100

@@ -27,7 +27,7 @@ def decode_text(body: bytes, depth: int = 0, line: int = 1) -> Any:
     try:
         text = body.decode(json.detect_encoding(body))
         value = (_YIELDING if len(body) > _LARGE else _DECODER).decode(text)
-        if _SURROGATE.search(text):
+        if "\\" in text and _SURROGATE.search(text):
             _refuse_half_characters(text)
     except UnicodeDecodeError as error:
         detail = f"The JSON is not UTF-8, from byte {error.start:,}. Save it as UTF-8."

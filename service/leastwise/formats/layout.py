@@ -158,12 +158,11 @@ def _positions(bits: Bits) -> Positions:
     octets = bits.view(np.uint8)
     used = np.flatnonzero(octets != 0)
     found = octets[used]
-    if not (found & (found - 1)).any():
-        positions: Positions = 8 * used + np.bitwise_count(found - 1)
-        return positions
-    within = np.flatnonzero(np.unpackbits(found, bitorder="little").view(bool))
-    positions = 8 * used[within >> 3] + (within & 7)
-    return positions
+    offsets: Positions = np.bitwise_count(found - 1)
+    if (found & (found - 1)).any():
+        within = np.flatnonzero(np.unpackbits(found, bitorder="little").view(bool))
+        used, offsets = used[within >> 3], within & 7
+    return 8 * used + offsets
 
 
 def _count_before(bits: Bits, positions: Positions) -> Positions:

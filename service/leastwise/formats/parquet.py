@@ -20,6 +20,7 @@ _CHUNK_META = 3
 _META_PATH, _META_SIZE, _META_DATA_START, _META_DICTIONARY_START = 3, 7, 9, 11
 _PAGE_EXPANDED, _PAGE_SIZE, _PAGE_DATA, _PAGE_DICTIONARY, _PAGE_DATA_V2 = 2, 3, 5, 7, 8
 _PAGE_VALUES = 1
+_META_ENCODINGS, _SHARED_PREFIXES, _META_SIZES, _TEXT_BYTES = 2, 7, 16, 1
 
 
 def of_parquet(content: bytes, hints: Hints) -> StoredTable:
@@ -66,6 +67,9 @@ def _expanded_sizes(content: bytes, groups: list[dict[int, Any]], names: list[st
                 walked += meta[_META_SIZE]
                 if start < 4 or meta[_META_SIZE] < 0 or max(walked, start + meta[_META_SIZE]) > len(content):
                     raise ValueError("a column lies outside the file")
+                # Strings that share their beginnings are larger than their pages, by what the writer noted.
+                if _SHARED_PREFIXES in meta[_META_ENCODINGS]:
+                    yield abs(meta.get(_META_SIZES, {}).get(_TEXT_BYTES, 0))
                 yield from _page_sizes(Reader(content, start), start + meta[_META_SIZE], group[_GROUP_ROWS])
 
 

@@ -29,9 +29,9 @@ def of_polars(data: Any, hints: Hints) -> CellTable:
 
 
 def header_of(frame: pl.LazyFrame) -> tuple[list[str], list[str]]:
-    """The names of all the columns, and of those that are nested."""
+    """The names of all the columns, and of those that are nested or binary."""
     schema = frame.collect_schema()
-    return schema.names(), [name for name, kind in schema.items() if kind.is_nested()]
+    return schema.names(), [name for name, kind in schema.items() if kind.is_nested() or kind == pl.Binary]
 
 
 def select(frame: pl.LazyFrame, names: Sequence[str]) -> pl.DataFrame:
@@ -59,7 +59,7 @@ class StoredTable(CellTable):
         # pandas stores an index that has no name last, under one of its own making.
         self.names = [name for name in self.names if not name.startswith("__index_level_")]
         self._n_rows, self._read = n_rows, read
-        self._cells: dict[str, Cells] = dict.fromkeys(nested, Unusable("a list or an object"))
+        self._cells: dict[str, Cells] = dict.fromkeys(nested, Unusable("a list, an object or bytes"))
 
     @property
     def n_rows(self) -> int:

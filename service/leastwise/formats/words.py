@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from leastwise.design.columns import Level, Unit
 from leastwise.formats import levels, marks
-from leastwise.formats.cells import EXACT_INTEGERS, Words, as_level
+from leastwise.formats.cells import EXACT_INTEGERS, Values, Words, as_level, from_array
 from leastwise.formats.hints import Hints
 
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?Z?)?")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
 # Enough to tell, without a data frame library, that a word is neither a number nor a date.
 _NUMBER_LIKE = re.compile(r"(?:^|\n)(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}\d")
-_DATE_LIKE = re.compile(r"(?:^|\n)\s*(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
+_DATE_LIKE = re.compile(r"(?:^|\n)[ \t]*+(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
 
 
 class Source(Protocol):
@@ -86,7 +87,10 @@ def interpret(
     present = np.array([word is not None for word in words], dtype=bool)
     values, unit = np.full(len(words), np.nan), None
     # The readers bring in polars, a fifth of a second that plain text and typed numbers can do without.
-    if dates:
+    if dates and not hints.date_format and (iso := _read_iso(words)):
+        values, unit = iso
+        source.date_formats[name] = "%Y-%m-%d"
+    elif dates:
         from leastwise.formats.dates import read_dates
 
         values, unit = read_dates(source, name, words) or (values, None)
@@ -103,3 +107,16 @@ def interpret(
     if unit is None and hints.na_values:
         values = np.where(np.isin(values, marks.numeric_marks(hints.na_values)), np.nan, values)
     return Meaning(values, strays, unit or "number")
+
+
+def _read_iso(words: list[str | None]) -> tuple[NDArray[np.float64], Unit] | None:
+    """The commonest dates, which NumPy reads in the microseconds that a one-row prediction can spare."""
+    if not all(word is None or _ISO.fullmatch(word) for word in words):
+        return None
+    timed = any(word and ":" in word for word in words)
+    try:
+        moments = from_array(np.array([(word or "NaT").rstrip("Z") for word in words], "M8[us]" if timed else "M8[D]"))
+    except ValueError:
+        return None
+    assert isinstance(moments, Values)
+    return moments.values, moments.unit

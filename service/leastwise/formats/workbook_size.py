@@ -9,11 +9,15 @@ from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 
 _REMEDY = "Send the table as CSV or Parquet"
-# A row or a cell: its reference, whether it points to a shared string, whether it is empty, and a whole-number value.
+# A row or a cell: its reference, whether it points to a shared string, how its tag ends, and a whole-number value.
 _ELEMENT = re.compile(
-    rb"<(?:\w+:)?(c|row)(?=[\s/>])(?:\s+(?:r\s*=\s*[\"']([A-Za-z]*)([0-9]+)[\"']|t\s*=\s*[\"'](s)[\"']|[^\s<>=/]+\s*=\s*"
-    rb"(?:\"[^\"]*\"|'[^']*')))*+\s*(/?)>(?(4)\s*(?:<(?:\w+:)?v>([0-9]{1,10})<)?)"
+    rb"""<(?:[^\s<>:]+:)?(c|row)(?=[\s/>])
+    (?:\s*+(?: r\s*=\s*["']([A-Za-z]*)([0-9]{1,12})["'] | t\s*=\s*["'](s)["']
+        | (?!r\s*=)[^\s<>=/]+\s*=\s*(?:"[^"]*"|'[^']*') ))*+
+    \s*+(/?>)? (?(4)\s*(?:<(?:\w+:)?v>([0-9]{1,10})<)?)""",
+    re.VERBOSE,
 )
+_STRING_COUNT = re.compile(rb"uniqueCount\s*=\s*[\"']\+?([0-9]+)")
 _STRING = re.compile(rb"<(?:\w+:)?si[\s/>]")
 _BYTES_A_CELL = 64
 
@@ -34,7 +38,7 @@ def check_workbook(content: bytes) -> None:
         claim(3 * total, 200.0 * total)
         shared = [part for part in parts if part.filename.lower().endswith("sharedstrings.xml")]
         lengths = [len(item) for part in shared for item in _STRING.split(_inflated(archive, part))[1:]]
-        total += sum(_sheet_bytes(_inflated(archive, part), lengths) for part in parts if part not in shared)
+        total += sum(_sheet_bytes(_inflated(archive, part), lengths) for part in parts)
     _enforce(total)
     claim(total)
 
@@ -55,12 +59,15 @@ def _inflated(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bytes:
 
 def _sheet_bytes(xml: bytes, string_lengths: list[int]) -> int:
     if b"sheetData" not in xml:
-        return 0
+        # The reader sets room aside for as many shared strings as their list announces.
+        return _BYTES_A_CELL * max(map(int, _STRING_COUNT.findall(xml)), default=0)
     columns: dict[bytes, int] = {}
     longest = max(string_lengths, default=0)
     row = column = height = width = strings = 0
     for element in _ELEMENT.finditer(xml):
-        tag, letters, number, shared, empty, value = element.groups()
+        tag, letters, number, shared, end, value = element.groups()
+        if not end:
+            raise zipfile.BadZipFile
         if tag == b"row":
             row, column = int(number) if number else row + 1, 0
             continue
@@ -68,7 +75,7 @@ def _sheet_bytes(xml: bytes, string_lengths: list[int]) -> int:
             column = columns.get(letters) or columns.setdefault(letters, _column_number(letters))
         else:
             column += 1
-        if not empty:
+        if end == b">":
             height, width = max(height, int(number) if number else row), max(width, column)
             if shared:
                 strings += string_lengths[int(value)] if value else longest
