@@ -7,6 +7,7 @@ where a service without keys finds them too.
 from collections.abc import Sequence
 from typing import Any, cast, overload
 
+from leastwise.cluster import with_chunks
 from leastwise.operations import correlate
 from leastwise.operations.fitted import Correlations, Fit, Groups
 from leastwise.schemas.arguments import Document, plain, with_rows
@@ -27,7 +28,7 @@ def fit(X: Any = None, y: Any = None, **options: Any) -> FitResult | GroupsResul
     >>> fit([1, 2, 3, 4], [3, 5, 7, 10]).coefficients
     array([0.5, 2.3])
     """
-    return named.fit(FitRequest.parse(with_rows(X, y, options)))
+    return named.fit(FitRequest.parse(with_chunks(with_rows(X, y, options))))
 
 
 def predict(model: Document | str | None = None, X: Any = None, **options: Any) -> PredictResult:
@@ -37,7 +38,8 @@ def predict(model: Document | str | None = None, X: Any = None, **options: Any) 
 
 def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
     """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""
-    return cast(Correlations, correlate.correlate(CorrelationRequest.parse(with_rows(X, y, options))))
+    request = CorrelationRequest.parse(with_chunks(with_rows(X, y, options)))
+    return correlate.correlate(request)
 
 
 def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:

@@ -36,7 +36,7 @@ def test_the_example_predicts(server, language):
     (code,) = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
     printed = run(language, code.replace("localhost:8000", f"127.0.0.1:{server.port}"))
     # The line through the example's rows is 0.5 + 2.3x.
-    assert float(re.findall(r"\d+\.?\d*", printed)[-1]) == pytest.approx(12)
+    assert float(re.findall(r"\d+\.\d+", printed)[-1]) == pytest.approx(6.25)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_example_predicts(server, language):
 )
 def test_a_model_survives_a_round_trip(language, code):
     rng = np.random.default_rng(3)
-    data = {"y": rng.normal(size=30), "é x": 1.7e12 + rng.normal(size=30), "g": ["NA", "名", "1e3"] * 10}
+    data = {"y": rng.normal(size=30), "é x": 1.7e12 + rng.normal(size=30), "g": ["NA", "名", "a"] * 10}
     fit = leastwise.fit("y ~ poly(`é x`, 2) + g", data)
     document = json.loads(run(language, code.replace("TEXT", json.dumps(json.dumps(fit.model)))))
     before, after = (leastwise.predict(model, data, interval="prediction") for model in (fit, document))

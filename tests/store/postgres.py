@@ -31,6 +31,9 @@ class Postgres:
     def start(self):
         self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self._port} -k ''")
 
+    def pid(self):
+        return int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
+
     def crash(self):
         """Stop with no checkpoint, so that the next start has to recover."""
         if Path(self._folder, "data/postmaster.pid").exists():

@@ -1,18 +1,23 @@
 """Nothing acknowledged is lost, and nothing counts twice, whatever befalls real processes."""
 
 import itertools
+import os
 import resource
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import psycopg
 import pytest
 from leastwise.schemas.stored import ListRequest, Reference
+from leastwise.store import postgresql
+from leastwise.store.models import Models
 
 from tests.servers import ROOT, need, serving, wait_until
-from tests.store.calls import ROWS, line
+from tests.store.calls import ROWS, line, refused
 from tests.store.postgres import running_postgres
 
 
@@ -143,3 +148,23 @@ def test_an_outage_is_a_503_that_harms_nothing_and_passes():
             postgres.start()
             assert server.http.get("/models/line?version=1").json()["model"] == document
             assert httpx.URL(postgres.url).password not in server.log()
+
+
+def test_a_frozen_server_is_given_up_on(monkeypatch):
+    with running_postgres() as postgres:
+        models = Models(url=postgres.url + "?connect_timeout=2")
+        models.page(ListRequest())
+        with psycopg.connect(postgres.url) as connection:
+            (backend,) = connection.execute("SELECT pid FROM pg_stat_activity WHERE application_name = 'leastwise'")
+        frozen = [postgres.pid(), backend[0]]
+        monkeypatch.setattr(postgresql, "ANSWER_SECONDS", 0.5)
+        try:
+            for pid in frozen:
+                os.kill(pid, signal.SIGSTOP)
+            with refused("storage_unavailable"):
+                models.page(ListRequest())
+        finally:
+            for pid in frozen:
+                os.kill(pid, signal.SIGCONT)
+        monkeypatch.undo()
+        assert models.page(ListRequest()).models == []

@@ -111,6 +111,12 @@ def test_a_url_that_could_not_keep_models_is_refused_without_being_repeated(url)
         locate(url)
 
 
+def test_a_malformed_postgresql_url_is_not_repeated(caplog):
+    with refused("storage_unavailable", "^(?!.*secret).*Percent-encode"):
+        names(Models(url="postgresql://user:secret%zz@127.0.0.1:1/models"))
+    assert "secret" not in caplog.text
+
+
 class TestSQLite:
     @pytest.fixture
     def file(self, tmp_path):

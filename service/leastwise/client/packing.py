@@ -66,7 +66,7 @@ def _as_json(table: Any) -> str | None:
 
 def _flattened(arrays: dict[str, Floats]) -> dict[str, Any]:
     rows = len(next(iter(arrays.values())))
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, array in arrays.items():
         check_length(name, len(array), rows)
         columns |= {name: array} if array.ndim == 1 else {f"{name}.{at}": each for at, each in enumerate(array.T)}

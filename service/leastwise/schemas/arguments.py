@@ -24,8 +24,7 @@ def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(X, str) and "formula" not in given:
         return {"formula": X, **({"y": y} if "data" in given else {"data": y}), **given}
-    is_table = isinstance(X, dict) or (hasattr(X, "columns") and (_names(X) or "formula" in given))
-    if is_table and y is None and given.keys().isdisjoint(["data", "feature_names", "coefficients"]):
+    if y is None and given.keys().isdisjoint(["data", "feature_names", "coefficients"]) and _is_table(X, given):
         return {"data": X, **given}
     _check_order(X, y)
     named = {"feature_names": None if "coefficients" in given else _names(X), "target_names": _names(y)}
@@ -33,9 +32,17 @@ def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None} | given
 
 
+def _is_table(rows: Any, given: dict[str, Any]) -> bool:
+    if isinstance(rows, list):
+        return bool(rows) and isinstance(rows[0], dict)
+    if hasattr(rows, "column_names"):  # Arrow's table, whose `columns` are not names
+        return True
+    return isinstance(rows, dict) or (hasattr(rows, "columns") and ("formula" in given or _names(rows) is not None))
+
+
 def _names(values: Any) -> list[str] | None:
     """The names of a frame's columns, or a series' own, unless they are only pandas' numbering."""
-    names = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
+    names: list[Any] = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
     return names if names and all(isinstance(name, str) and name for name in names) else None
 
 

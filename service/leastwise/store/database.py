@@ -1,4 +1,4 @@
-"""Connections and transactions: all that differs between SQLite and PostgreSQL, and every way that they fail."""
+"""Connections, transactions and migrations on either database, and one error for every way that they fail."""
 
 import logging
 import sqlite3
@@ -11,12 +11,20 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, NullPool, create_engine, make_url
+from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from leastwise.errors import LeastwiseError
 
-WAIT_SECONDS = 20  # for another writer's lock
+WAIT_SECONDS = 10  # for another writer's lock
+
+# SQLite's plain BEGIN locks at the first write, when it is too late to wait for a turn.
+_BEGIN_SQLITE = "BEGIN IMMEDIATE"
+# The last setting frees a name whose lock is held by a replica that has dropped off the network.
+_BEGIN_POSTGRESQL = (
+    f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'; SET LOCAL synchronous_commit = on; "
+    "SET LOCAL idle_in_transaction_session_timeout = '5min'"
+)
 
 # Alembic keeps its context in module globals.
 _migrating = threading.Lock()
@@ -29,8 +37,7 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         self._file = location if isinstance(location, Path) else None
         self._migrated = False
-        with self._failing_cleanly():
-            self._engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        self._engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -51,9 +58,7 @@ class Database:
         if self._file is None:
             connection.execution_options(isolation_level="READ COMMITTED")
         with connection.begin():
-            # SQLite's plain BEGIN locks at the first write, when it is too late to wait for a turn.
-            postgresql = f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'; SET LOCAL synchronous_commit = on"
-            connection.exec_driver_sql(postgresql if self._file is None else "BEGIN IMMEDIATE")
+            connection.exec_driver_sql(_BEGIN_POSTGRESQL if self._file is None else _BEGIN_SQLITE)
             yield
 
     def _migrate(self) -> None:
@@ -74,9 +79,6 @@ class Database:
     def _failing_cleanly(self) -> Iterator[None]:
         try:
             yield
-        except ImportError as error:
-            detail = "PostgreSQL needs the psycopg driver. Install Leastwise with its `postgres` extra."
-            raise LeastwiseError("storage_unavailable", detail) from error
         except CommandError as error:
             detail = "The database was migrated by a later release of Leastwise. Upgrade to that release."
             raise LeastwiseError("storage_unavailable", detail) from error
@@ -114,13 +116,9 @@ def _sqlite(file: Path) -> Engine:
 
 
 def _postgresql(url: str) -> Engine:
-    # Without these, a server that has dropped off the network holds a request for many minutes.
-    patience = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
-    parsed = make_url(url)
-    return create_engine(
-        parsed.set(query=patience | {"application_name": "leastwise"} | dict(parsed.query)),
-        isolation_level="AUTOCOMMIT",
-        pool_pre_ping=True,
-        pool_timeout=WAIT_SECONDS,
-        hide_parameters=True,
-    )
+    try:
+        from leastwise.store.postgresql import engine
+    except ImportError as error:
+        detail = "PostgreSQL needs the psycopg driver. Install Leastwise with its `postgres` extra."
+        raise LeastwiseError("storage_unavailable", detail) from error
+    return engine(url)

@@ -31,7 +31,7 @@ class Ticket:
             detail = f"Idempotency-Key must be 1 to {LONGEST_KEY} printable characters. Send a new UUID, for example."
             raise LeastwiseError("invalid_request", detail, loc=["Idempotency-Key"])
         # The standard library's encoder, because it writes integers of any size and keeps infinity apart from null.
-        text = json.dumps(request, default=_digested, sort_keys=True)
+        text = json.dumps(request, default=_digested)
         return cls(key, hashlib.sha256(text.encode()).hexdigest())
 
 

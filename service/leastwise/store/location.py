@@ -8,12 +8,12 @@ from leastwise.errors import LeastwiseError
 
 
 def locate(url: str | None) -> Path | str:
-    """The file of a SQLite database, or SQLAlchemy's URL for a PostgreSQL one."""
+    """The file of a SQLite database, or the URL of a PostgreSQL one."""
     if not url:
         return user_data_path("leastwise", appauthor=False) / "models.db"
     scheme, _, rest = url.partition("://")
     if scheme in ("postgresql", "postgres", "postgresql+psycopg"):
-        return f"postgresql+psycopg://{rest}"
+        return f"postgresql://{rest}"
     # A database in memory would lose what it has acknowledged.
     if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
         return Path(rest[1:]).expanduser().absolute()

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from leastwise import budget
 from leastwise.errors import LeastwiseError
 from leastwise.limits import settings
 from leastwise.schemas.model import Model, read_model
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from leastwise.store.records import Records
 
 Saved = TypeVar("Saved", bound=FitResult | StoredModel)
+
+_COPIES = 4  # of a document in memory while it is read
 
 
 class _Store:
@@ -40,7 +43,7 @@ class _Store:
         return Database(self.location)
 
     def stamp(self) -> Stamp | None:
-        return self._watch and self._watch.stamp()
+        return self._watch.stamp() if self._watch else None
 
     def is_unborn(self) -> bool:
         """Whether this is a SQLite file that no write has created yet. Reading does not create it."""
@@ -68,10 +71,6 @@ class Models:
     def _store(self) -> _Store:
         return _store(self._url)
 
-    def ping(self) -> None:
-        """Raise `storage_unavailable` unless the database answers."""
-        self.page(ListRequest(limit=1))
-
     def page(self, request: ListRequest) -> ModelPage:
         if self._store.is_unborn():
             return ModelPage([])
@@ -83,6 +82,7 @@ class Models:
     def get(self, reference: Reference) -> StoredModel:
         with self._records(wanted=reference) as records:
             found = records.find(reference)
+            budget.claim(_COPIES * found.size)
             return StoredModel(found.name, found.version, records.document(found))
 
     def put(self, name: str, document: dict[str, Any], idempotency: str | None = None) -> StoredModel:
@@ -133,7 +133,7 @@ class Models:
             head = records.lock(name)
             receipt = records.receipt(ticket.key, ticket.fingerprint) if ticket else None
             if receipt is None:
-                current = [self._fetch(records, reference, None) for reference in inputs]
+                current = self._fetch(records, inputs, None)
                 if follows and follows.version != head.version:
                     raise superseded(follows, head.version)
                 if [each.found for each in current] != [each.found for each in loaded]:
@@ -157,15 +157,18 @@ class Models:
             return []
         stamp = self._store.stamp()
         with self._records(wanted=references[0]) as records:
-            return [self._fetch(records, reference, stamp) for reference in references]
+            return self._fetch(records, references, stamp)
 
-    def _fetch(self, records: "Records", reference: Reference, stamp: Stamp | None) -> Loaded:
-        found = records.find(reference)
-        known = self._store.cache.get(self._owner, str(reference))
-        model = known.model if known and known.found == found else read_model(records.document(found))
-        loaded = Loaded(found, model, stamp)
-        self._store.cache.put(self._owner, str(reference), loaded)
-        return loaded
+    def _fetch(self, records: "Records", references: Sequence[Reference], stamp: Stamp | None) -> list[Loaded]:
+        versions = [records.find(reference) for reference in references]
+        budget.claim(_COPIES * sum(found.size for found in versions))
+        fetched = []
+        for reference, found in zip(map(str, references), versions, strict=True):
+            known = self._store.cache.get(self._owner, reference)
+            model = known.model if known and known.found == found else read_model(records.document(found))
+            fetched.append(Loaded(found, model, stamp))
+            self._store.cache.put(self._owner, reference, fetched[-1])
+        return fetched
 
     @contextmanager
     def _records(self, wanted: Reference | None = None, write: bool = False) -> Iterator["Records"]:

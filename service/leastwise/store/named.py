@@ -94,7 +94,7 @@ def _save(
     idempotency: str | None,
     follows: Reference | None = None,
 ) -> FitResult:
-    given: dict[str, Any] = {field: getattr(request, field) for field in request.model_fields_set}
+    given: dict[str, Any] = {field: getattr(request, field) for field in sorted(request.model_fields_set)}
     ticket = Ticket.of(idempotency, type(request).__name__, given)
     return (models or Models()).save(
         name, _references(request), lambda stored: operation(_filled(request, stored)), ticket, follows

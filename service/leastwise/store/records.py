@@ -1,15 +1,14 @@
 """Every query, for one owner on one connection."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from leastwise import budget
 from leastwise.errors import LeastwiseError
 from leastwise.schemas.stored import ListedModel, Reference
 from leastwise.store.errors import key_reused, not_found
@@ -50,14 +49,13 @@ class Records:
         raise not_found(reference, span and (span.first_version, span.version))
 
     def document(self, found: Version) -> dict[str, Any]:
-        budget.claim(4 * found.size)
         query = select(versions.c.document).where(self._is(versions, found.name), versions.c.version == found.version)
         if (text := self.connection.scalar(query)) is None:
             raise not_found(Reference(name=found.name, version=found.version))
-        if _digest(text.encode()) != found.digest:
+        if _digest(text) != found.digest:
             detail = f"The stored copy of {found.name}@{found.version} is damaged. Restore the database from a backup."
             raise LeastwiseError("invalid_model", detail)
-        document: dict[str, Any] = orjson.loads(text)
+        document: dict[str, Any] = json.loads(text)
         return document
 
     def listing(self, after: str, limit: int) -> list[ListedModel]:
@@ -79,8 +77,8 @@ class Records:
     def append(self, head: Row[Any], document: dict[str, Any]) -> int:
         """Store the version that follows `head`, which `lock` gave."""
         version: int = head.version + 1
-        text = orjson.dumps(document)
-        row = {"version": version, "digest": _digest(text), "size": len(text), "document": text.decode()}
+        text = json.dumps(document)
+        row = {"version": version, "digest": _digest(text), "size": len(text), "document": text}
         self.connection.execute(versions.insert(), {"owner": self.owner, "name": head.name, **row})
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         change = {"version": version, "first_version": head.first_version or version, "updated_at": now}
@@ -117,5 +115,5 @@ class Records:
         return sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _digest(text: bytes) -> str:
-    return hashlib.sha256(text).hexdigest()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,42 @@
+"""Connections to PostgreSQL that give up on a server that has gone silent."""
+
+from functools import partial
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Engine, create_engine
+
+from leastwise.errors import LeastwiseError
+
+ANSWER_SECONDS = 15  # longer than the wait for a lock, which the server ends by itself
+
+_DEFAULTS = {"application_name": "leastwise", "client_encoding": "utf8", "connect_timeout": 3}
+
+
+class _Connection(psycopg.Connection[Any]):
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        # The server's own timeouts are no help when it is frozen or has dropped off the network.
+        try:
+            return super().wait(gen, interval, ANSWER_SECONDS if timeout is None else timeout)
+        except psycopg.OperationalError:
+            self.close()
+            raise
+
+
+def engine(url: str) -> Engine:
+    try:
+        parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        # libpq's own message quotes the URL, with its password.
+        detail = "LEASTWISE_DATABASE_URL is not a URL that PostgreSQL reads. Percent-encode signs in the password."
+        raise LeastwiseError("storage_unavailable", detail) from None
+    return create_engine(
+        "postgresql+psycopg://",
+        creator=partial(_Connection.connect, **parameters),
+        isolation_level="AUTOCOMMIT",
+        pool_pre_ping=True,
+        pool_size=8,
+        pool_timeout=ANSWER_SECONDS,
+        hide_parameters=True,
+    )
