@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, quote
 from leastwise.formats.hints import Hints
 from leastwise.formats.tables import as_table
+from leastwise.operations.leading import Leading
 from leastwise.operations.sources import Chunks, Outcome
 from leastwise.schemas.options import ReadOptions
 
@@ -31,15 +32,11 @@ class Partitions(Chunks):
 
     def __init__(self, frame: Any, hints: Hints) -> None:
         self._partitions, self._hints = frame.to_delayed(), hints
-        self._first: Table | None = None
 
     def first(self) -> Table:
-        if self._first is None:
-            # Some rows are enough to settle what the columns hold, so a whole partition need not travel.
-            heads = (partition.head(1000).compute() for partition in self._partitions)
-            head = next((head for head in heads if len(head)), None)
-            self._first = as_table(self._partitions[0].compute() if head is None else head, self._hints)
-        return self._first
+        # Some rows are enough to settle what the columns hold, so a whole partition need not travel.
+        head = cache(lambda number: as_table(self._partitions[number].head(1000).compute(), self._hints))
+        return Leading(lambda: map(head, range(len(self._partitions))))
 
     def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
         dask = import_module("dask")

@@ -75,3 +75,26 @@ def test_a_word_in_a_late_file_is_placed(run, command):
         file.write("1,oops,2,b,3\n")
     error = run(*command, status=1).stderr
     assert all(words in error for words in ("part-9.csv", "line 52", "'oops'"))
+
+
+@pytest.mark.parametrize(
+    ("first", "command"),
+    [
+        ("", ["fit", "y ~ ."]),
+        ("1,2,3,,4\n", ["fit", "y ~ ."]),
+        ("1,2,3,,4\n", ["correlation"]),
+        ("1,n.a.,3,b,4\n", ["fit", "y ~ ."]),
+        ("1,n.a.,3,b,4\n", ["correlation"]),
+    ],
+)
+def test_a_first_file_that_says_little_does_not_settle_what_a_column_holds(reply, first, command):
+    header, _, rows = Path("all.csv").read_text().partition("\n")
+    Path("a.csv").write_text(f"{header}\n{first}")
+    Path("joined.csv").write_text(f"{header}\n{first}{rows}")
+    found, expected = (reply(command[0], *names, *command[1:]) for names in (["a.csv", "all.csv"], ["joined.csv"]))
+    assert_same(found, expected, "coefficients" if command[0] == "fit" else "correlation")
+
+
+def test_a_factor_of_numbers_in_one_file_and_words_in_another_is_refused(run):
+    Path("z.csv").write_text("y,x,z,kind,firm\n1,2,3,b,head\n")
+    assert "'firm' holds numbers in some" in run("fit", "all.csv", "z.csv", "y ~ factor(firm)", status=1).stderr

@@ -18,6 +18,7 @@ from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, quote
 from leastwise.formats.hints import Hints
 from leastwise.formats.streams import Piece, split
+from leastwise.operations.leading import Leading
 from leastwise.operations.sources import Chunks, Outcome
 from leastwise.schemas.options import ReadOptions, refusal
 
@@ -106,7 +107,7 @@ class Files(Chunks):
         self._reading: dict[str, Any] | None = None
 
     def first(self) -> Table:
-        return next((piece for piece in self._pieces if piece.stop > piece.start), self._pieces[0]).table()
+        return Leading(lambda: (piece.table() for piece in self._pieces))
 
     def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
         self._passes += 1

@@ -9,8 +9,8 @@ import numpy as np
 from leastwise import budget
 from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, listing, quote, unknown_column
-from leastwise.formats.table import CellTable
 from leastwise.limits import enforce
+from leastwise.operations.leading import ListingTable
 from leastwise.schemas.arrays import Floats, refuse_infinity
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest
@@ -88,7 +88,7 @@ class Variables:
         return LeastwiseError("invalid_value", detail, loc=loc, columns=[name])
 
 
-def choose_columns(request: CorrelationRequest, table: CellTable) -> tuple[list[str], list[Notice]]:
+def choose_columns(request: CorrelationRequest, table: ListingTable) -> tuple[list[str], list[Notice]]:
     """The names of a table's variables, and a warning about the columns that are not among them."""
     if request.columns is not None:
         return _choose(request, table.names, []), []
