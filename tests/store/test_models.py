@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from leastwise.schemas.stored import ListRequest, Reference
-from leastwise.store import cache, tables
+from leastwise.store import cache, sqlite, tables
 from leastwise.store.database import Database
 from leastwise.store.location import locate
 from leastwise.store.models import Models
@@ -95,12 +95,12 @@ def test_a_damaged_row_is_refused(models, url):
 
 def test_migrations_build_the_tables_that_the_queries_use(url):
     with Database(locate(url)).reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": "leastwise_schema"})
+        context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
 
 
 def test_a_database_from_a_later_release_is_left_alone(models, url):
-    run_sql(url, "UPDATE leastwise_schema SET version_num = 'later'")
+    run_sql(url, f"UPDATE {tables.VERSION_TABLE} SET version_num = 'later'")
     with refused("storage_unavailable", "later release"):
         fit(models, store_as="line")
 
@@ -174,6 +174,16 @@ class TestSQLite:
             writer.execute("BEGIN EXCLUSIVE")
             assert models.cached("line") is None
         assert models.cached("line") is not None
+
+    def test_a_stuck_writer_stops_writes_but_not_reads(self, models, file, monkeypatch):
+        monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.1)
+        fit(models, store_as="line")
+        with closing(sqlite3.connect(file)) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            with refused("storage_unavailable"):
+                fit(models, store_as="line")
+            assert models.get(LINE).version == 1
+        assert fit(models, store_as="line").version == 2
 
     def test_the_cache_is_bounded(self, models, monkeypatch):
         monkeypatch.setattr(cache, "MOST_MODELS", 2)

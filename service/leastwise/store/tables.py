@@ -2,6 +2,8 @@
 
 from sqlalchemy import BigInteger, Column, Index, MetaData, String, Table, Text
 
+VERSION_TABLE = "leastwise_schema"  # Alembic's own
+
 metadata = MetaData()
 
 # Compared by byte, so that both databases list names in one order, and from the index.
