@@ -162,6 +162,21 @@ def test_a_workbook_is_measured_before_it_is_read(limit):
     assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(workbook([["x"]] + [["a" * 9000]] * 200), XLSX).detail
 
 
+def with_shared_string(rows, text, count=1):
+    """As Excel writes text: once, with cells that point to it. They take the place of the number 77."""
+    body = rezipped(workbook(rows), lambda xml: xml.replace(b't="n"><v>77<', b't="s"><v>0<'))
+    with zipfile.ZipFile(sink := io.BytesIO(body), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f'<sst uniqueCount="{count}"><si><t>{text}</t></si></sst>')
+    return sink.getvalue()
+
+
+def test_shared_strings_count_each_time_that_they_are_used(limit):
+    assert read(with_shared_string([[77], [1]], "x"), XLSX) == {"x": [1]}
+    limit(max_expanded_bytes=1_000_000)
+    assert refusal(with_shared_string([[77]] * 200, "a" * 9000), XLSX).code == "too_large"
+    assert refusal(with_shared_string([[77], [1]], "x", count=4 * 10**9), XLSX).code == "too_large"
+
+
 def damaged(body, rng):
     broken = bytearray(body)
     for _ in range(rng.choice([1, 1, 3])):

@@ -263,3 +263,14 @@ def test_rows_are_found_across_blocks(monkeypatch, block):
     assert read(text + 'd,"3"') == {"g": ['a,"\r\nb', "c"] * 40 + ["d"], "x": [1, 2] * 40 + [3]}
     assert "in line 162" in refusal(text + "d,oops").detail
     assert "Line 162 has 1 field" in refusal(text + "d").detail
+
+
+def test_one_slip_does_not_turn_decimals_into_thousands():
+    rows = "".join(f"{1 + row / 8:.3f},1\n" for row in range(900))
+    assert refusal(f'x,y\n"1,5",1\n{rows}').loc == ["decimal"]
+    assert "'1,5' in line 902" in refusal(f'x,y\n{rows}"1,5",1\n').detail
+
+
+def test_many_distinct_words_keep_their_rows():
+    words = [None if row % 50 == 7 else f"u{row * 7919 % 3000}" for row in range(4000)]
+    assert read("g,x\n" + "".join(f"{word or ''},1\n" for word in words))["g"] == words

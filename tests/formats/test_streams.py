@@ -48,8 +48,13 @@ def joined(pieces):
 @pytest.mark.parametrize("name", FILES)
 def test_the_pieces_make_the_file(tmp_path, name):
     pieces = pieces_of(tmp_path, FILES[name], name)
-    assert len(pieces) > 3
+    assert len(pieces) > 2
     assert joined(pieces) == COLUMNS
+
+
+@pytest.mark.parametrize(("rows", "stops"), [(40, [80, 160, 240, 300]), (250, [125, 250, 300])])
+def test_parquet_is_cut_between_row_groups_unless_they_are_large(tmp_path, rows, stops):
+    assert [piece.stop for piece in pieces_of(tmp_path, written(ARROW, PARQUET, rows=rows), size=1500)] == stops
 
 
 def test_a_workbook_or_a_json_document_is_one_piece(tmp_path):

@@ -26,33 +26,38 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def read_numbers(source: Source, name: str, words: Sequence[str | None]) -> NDArray[np.float64]:
-    """Each word's value, or NaN. The decimal mark is the one under which more of them are numbers."""
+    """Each word's value, or NaN."""
     text = pl.Series(words, dtype=pl.String)
     bare = _undressed(text)
     fits = {mark: bare.str.contains(pattern).fill_null(False) for mark, pattern in _PATTERNS.items()}
-    counts = {mark: int(fit.sum()) for mark, fit in fits.items()}
-    either = bare.filter(fits["."] & fits[","] & bare.str.contains("[.,]"))
-    if settled := source.hints.decimal or source.decimals.get(name):
-        mark = settled
-    elif counts["."] != counts[","]:
-        mark = max(counts, key=counts.__getitem__)
-    elif either.is_empty():
-        mark = "."
-    elif elsewhere := source.decimal_elsewhere(name, "," if either.str.contains(",").any() else "."):
-        mark = elsewhere
-    elif 2 * counts["."] < len(text) - text.null_count():
-        mark = "."  # Mostly words, so the column is read as text or refused, whichever mark it has.
-    else:
-        detail = (
-            f"Column {quote(name)} has numbers such as {quote(either[0])}, where the mark may be a decimal one or "
-            'part thousands. Set `decimal` to "." or ",".'
-        )
-        raise AmbiguousError("invalid_file", detail, loc=["decimal"], columns=[name])
+    mark = source.hints.decimal or _decimal(source, name, bare, fits)
     if bare.filter(fits[mark]).str.contains("[.,]").any():
         source.decimals[name] = mark
     plain = bare.str.replace_all(f"[{',' if mark == '.' else '.'}'’{_SPACES}]", "").str.replace(",", ".", literal=True)
     values = plain.cast(pl.Float64, strict=False).to_numpy()
     return np.where(fits[mark].to_numpy(), values, np.nan)
+
+
+def _decimal(source: Source, name: str, bare: pl.Series, fits: dict[str, pl.Series]) -> str:
+    """The mark under which more of the words are numbers, unless a mere slip of typing could be what decides."""
+    needing = {".": bare.filter(fits["."] & ~fits[","]), ",": bare.filter(fits[","] & ~fits["."])}
+    mark = max(needing, key=lambda mark: len(needing[mark]))
+    lead = abs(len(needing["."]) - len(needing[","]))
+    either = bare.filter(fits["."] & fits[","] & bare.str.contains("[.,]"))
+    # Where most words are no numbers, the column is read as text or refused whichever mark it has.
+    if len(either) <= lead or 2 * fits[mark].sum() < len(bare) - bare.null_count():
+        return mark
+    seen = "," if either.str.contains(",").any() else "."
+    elsewhere = source.decimal_elsewhere(name, seen)
+    if elsewhere is not None and (not lead or elsewhere != mark):
+        return elsewhere
+    if lead and (20 * lead >= len(either) or needing[mark].str.contains(seen, literal=True).any()):
+        return mark
+    detail = (
+        f"Column {quote(name)} has numbers such as {quote(either[0])}, where the mark may be a decimal one or "
+        'part thousands. Set `decimal` to "." or ",".'
+    )
+    raise AmbiguousError("invalid_file", detail, loc=["decimal"], columns=[name])
 
 
 def shown_decimal(words: Sequence[str]) -> str | None:

@@ -1,7 +1,8 @@
 """Parquet as a table. What the wanted columns expand to is read from their page headers before any is decoded."""
 
+import io
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -26,15 +27,8 @@ _META_ENCODINGS, _SHARED_PREFIXES, _META_SIZES, _TEXT_BYTES = 2, 7, 16, 1
 def of_parquet(content: bytes, hints: Hints) -> StoredTable:
     hints.forbid_layout("a Parquet file")
     with damage(KIND):
-        length = int.from_bytes(content[-8:-4], "little")
-        if not content.endswith(b"PAR1") or length > len(content) - 12:
-            raise ValueError("no footer")
-        claim(100 * length, 2000.0 * length)
-        footer = Reader(content[-8 - length : -8]).struct()
-        groups = footer[_FILE_GROUPS]
-        n_rows = sum(abs(group[_GROUP_ROWS]) for group in groups)
-        if n_rows != footer[_FILE_ROWS]:
-            raise ValueError("the row counts disagree")
+        groups = _row_groups(io.BytesIO(content))
+        n_rows = sum(group[_GROUP_ROWS] for group in groups)
         enforce("max_cells", n_rows, "The file has {} rows", "Send it in batches")
         frame = pl.scan_parquet(content, use_statistics=False)
         header = header_of(frame)
@@ -48,6 +42,25 @@ def of_parquet(content: bytes, hints: Hints) -> StoredTable:
             return cells_of_frame(columns)
 
     return StoredTable(*header, n_rows, read, hints)
+
+
+def _row_groups(file: BinaryIO) -> list[dict[int, Any]]:
+    end = file.seek(-8, io.SEEK_END)
+    length = int.from_bytes(file.read(4), "little")
+    if file.read() != b"PAR1" or length > end - 4:
+        raise ValueError("no footer")
+    claim(100 * length, 2000.0 * length)
+    file.seek(end - length)
+    footer = Reader(file.read(length)).struct()
+    groups: list[dict[int, Any]] = footer[_FILE_GROUPS]
+    rows = [group[_GROUP_ROWS] for group in groups]
+    if min(rows, default=0) < 0 or sum(rows) != footer[_FILE_ROWS]:
+        raise ValueError("the row counts disagree")
+    return groups
+
+
+def group_lengths(file: BinaryIO) -> list[int]:
+    return [group[_GROUP_ROWS] for group in _row_groups(file)]
 
 
 def check_expansion(cells: int, size: int) -> None:

@@ -16,6 +16,7 @@ from leastwise.limits import enforce
 
 # A panic in Rust arrives as a BaseException.
 FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_FEW_WORDS = 1000
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -129,6 +130,11 @@ def words_of(series: pl.Series, origin: Literal["file", "text", "numbers"]) -> W
         length = int(series.str.len_bytes().cast(pl.Int64).sum())
         enforce("max_expanded_bytes", length, "A column of text expands to {} bytes", "Send it in batches")
         series = series.cast(own_categories())
-    assert isinstance(series.dtype, pl.Categorical)
-    words = series.dtype.categories.to_series().to_list()
-    return Words(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), words, origin)
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    if codes.max(initial=0) < _FEW_WORDS:
+        assert isinstance(series.dtype, pl.Categorical)
+        return Words(codes, series.dtype.categories.to_series().to_list(), origin)
+    # polars hands over categories one at a time, so many are taken from a row that has each.
+    rows = np.zeros(codes.max() + 2, dtype=np.int64)
+    rows[codes] = np.arange(len(codes))
+    return Words(codes, series.gather(rows[:-1]).cast(pl.String).to_list(), origin)

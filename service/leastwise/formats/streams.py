@@ -10,6 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +22,7 @@ from leastwise.formats.arrow import of_arrow
 from leastwise.formats.arrow_messages import read_messages
 from leastwise.formats.cells import Cells
 from leastwise.formats.hints import Hints
+from leastwise.formats.parquet import group_lengths
 from leastwise.formats.pieces import Piece, Source, naming
 from leastwise.formats.polars_frames import StoredTable, cells_of_frame, damage, header_of, select
 from leastwise.formats.table import CellTable
@@ -175,11 +177,25 @@ class _ScannedSource(Source):
 
 def _scanned_source(source: _ScannedSource, size: int) -> Source:
     source.hints.forbid_layout(f"{source.kind} files")
-    with damage(source.kind):
+    with source.location.open("rb") as file, damage(source.kind):
         frame = source.scan()
-        rows, step = frame.select(pl.len()).collect().item(), size // (8 * max(len(frame.collect_schema()), 1)) + 1
-    source.spans.extend((start, min(start + step, rows)) for start in range(0, max(rows, 1), step))
+        step = size // (8 * max(len(frame.collect_schema()), 1)) + 1
+        is_parquet = source.media_type == files.PARQUET
+        groups = group_lengths(file) if is_parquet else [frame.select(pl.len()).collect().item()]
+    source.spans.extend(list(pairwise(_row_cuts(groups, step))) or [(0, 0)])
     return source
+
+
+def _row_cuts(groups: list[int], step: int) -> list[int]:
+    """Cuts between row groups where they are small enough, since a group that is cut is partly decoded twice."""
+    cuts, end = [0], 0
+    for rows in groups:
+        if end > cuts[-1] and end + rows - cuts[-1] > step:
+            cuts.append(end)
+        if (parts := -(-rows // (2 * step))) > 1:
+            cuts += [end + rows * part // parts for part in range(1, parts + 1)]
+        end += rows
+    return [*cuts, end] if end > cuts[-1] else cuts
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from leastwise.errors import LeastwiseError, quote, unknown_column
 from leastwise.formats import levels, marks
 from leastwise.formats.cells import EXACT_INTEGERS, SECONDS_A_DAY, Cells, Factor, Unusable, Values, Words
 from leastwise.formats.hints import AmbiguousError, Hints
-from leastwise.formats.words import Meaning, interpret, tidy
+from leastwise.formats.words import Meaning, interpret, tidied
 from leastwise.limits import enforce
 
 # What pandas and R call a row index that was saved without a name.
@@ -155,7 +155,7 @@ class CellTable(ABC):
 
     def _as_text(self, cells: Words) -> Categories:
         missing = marks.marks(self.hints.na_values, marks.USUAL if cells.origin == "file" else frozenset())
-        words = list(map(tidy, cells.words)) if cells.origin == "file" else cells.words
+        words = tidied(cells.words) if cells.origin == "file" else cells.words
         return levels.regrouped(cells.codes, [None if word in missing else word for word in words])
 
     def _as_numbers(self, name: str, cells: Words, meaning: Meaning | None) -> Numbers:

@@ -14,12 +14,16 @@ from leastwise.formats import levels, marks
 from leastwise.formats.cells import EXACT_INTEGERS, Values, Words, as_level, from_array
 from leastwise.formats.hints import Hints
 
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?Z?)?")
+_ISO = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?Z?)?")
+_ZEROS = str.maketrans("123456789", "0" * 9)
+# Without digits, a column can only be numeric by holding nothing but truth values and marks, which are few.
+_MOST_MARKS = 100
+_UNSEEN = {0: None, 0x200B: None, 0xA0: " "}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
 # Enough to tell, without a data frame library, that a word is neither a number nor a date.
-_NUMBER_LIKE = re.compile(r"(?:^|\n)(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}\d")
-_DATE_LIKE = re.compile(r"(?:^|\n)[ \t]*+(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
+_NUMBER_LIKE = re.compile(r"\n(?:[^\w\n]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}\d")
+_DATE_LIKE = re.compile(r"\n[ \t]*+(?:[0-9]{1,4}[-/. 年]|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.?[- ][0-9])")
 
 
 class Source(Protocol):
@@ -66,11 +70,11 @@ class Meaning:
         return labels
 
 
-def tidy(word: str) -> str:
-    """A file's cell without what no reader sees, so that levels that look alike are one."""
-    if not word.isascii():
-        word = unicodedata.normalize("NFC", word).replace("\u00a0", " ").replace("\u200b", "")
-    return word.rstrip("\0").strip()
+def tidied(words: list[str]) -> list[str]:
+    """A file's cells without what no reader sees, so that levels that look alike are one."""
+    if not (text := "".join(words)).isascii() or "\0" in text:
+        words = [unicodedata.normalize("NFC", word).translate(_UNSEEN) for word in words]
+    return list(map(str.strip, words))
 
 
 def interpret(
@@ -78,12 +82,13 @@ def interpret(
 ) -> Meaning | None:
     """The words as numbers or as dates, whichever reads more of them. None if they are text, unless we `insist`."""
     hints = source.hints
-    text = "\n".join(cells.words)
+    text = "\n" + "\n".join(cells.words)
     dates = dates and cells.origin != "numbers" and bool(hints.date_format or _DATE_LIKE.search(text))
-    if not (dates or numbers):
+    has_digits = numbers and _NUMBER_LIKE.search(text) is not None
+    if not (dates or has_digits or insist or (numbers and len(cells.words) <= _MOST_MARKS)):
         return None
     missing = marks.marks(hints.na_values, marks.AMONG_NUMBERS)
-    words = [None if (bare := tidy(word)) in missing else bare for word in cells.words]
+    words = [None if word in missing else word for word in tidied(cells.words)]
     present = np.array([word is not None for word in words], dtype=bool)
     values, unit = np.full(len(words), np.nan), None
     # The readers bring in polars, a fifth of a second that plain text and typed numbers can do without.
@@ -95,7 +100,7 @@ def interpret(
 
         values, unit = read_dates(source, name, words) or (values, None)
     if numbers and unit is None:
-        if _NUMBER_LIKE.search(text):
+        if has_digits:
             from leastwise.formats.numerals import read_numbers
 
             values = read_numbers(source, name, words)
@@ -111,9 +116,11 @@ def interpret(
 
 def _read_iso(words: list[str | None]) -> tuple[NDArray[np.float64], Unit] | None:
     """The commonest dates, which NumPy reads in the microseconds that a one-row prediction can spare."""
-    if not all(word is None or _ISO.fullmatch(word) for word in words):
+    text = "\0".join(filter(None, words))
+    # Dates differ in their digits only, so there are few shapes to check.
+    if not all(map(_ISO.fullmatch, set(text.translate(_ZEROS).split("\0")))):
         return None
-    timed = any(word and ":" in word for word in words)
+    timed = ":" in text
     try:
         moments = from_array(np.array([(word or "NaT").rstrip("Z") for word in words], "M8[us]" if timed else "M8[D]"))
     except ValueError:

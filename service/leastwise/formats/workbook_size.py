@@ -1,5 +1,6 @@
 """What a workbook expands to, measured before the reader sees it: it allocates a sheet's whole rectangle at once."""
 
+import copy
 import io
 import re
 import zipfile
@@ -49,10 +50,11 @@ def _enforce(size: int) -> None:
 
 def _inflated(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bytes:
     # Asking for one byte more than was declared exposes a part that understates its size.
-    declared, part.file_size = part.file_size, part.file_size + 1
-    with archive.open(part) as stream:
-        inflated = stream.read(declared + 1)
-    if len(inflated) != declared:
+    longer = copy.copy(part)
+    longer.file_size += 1
+    with archive.open(longer) as stream:
+        inflated = stream.read(longer.file_size)
+    if len(inflated) != part.file_size:
         raise zipfile.BadZipFile
     return inflated
 
