@@ -12,13 +12,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import settings
-from leastwise.web import machine, metrics, openapi, replies, routes, stored
+from leastwise.web import machine, metrics, openapi, page, replies, routes, stored
 from leastwise.web.access import Access
 from leastwise.web.admission import LONGEST_QUEUE, Admission, overloaded
 from leastwise.web.observing import Observed
 from leastwise.web.pipeline import Handler, Pipeline
 
-ENDPOINTS = [*routes.ENDPOINTS, *stored.ENDPOINTS]
+ENDPOINTS = [*routes.ENDPOINTS, *stored.ENDPOINTS, *page.ENDPOINTS]
 
 
 def create_app(host: str = "", workers: int = 1) -> ASGIApp:
@@ -29,7 +29,7 @@ def create_app(host: str = "", workers: int = 1) -> ASGIApp:
     data_routes = [Route(each.path, Handler(each, pipeline), methods=[each.method]) for each in ENDPOINTS]
     api = FastAPIOffline(
         title="Leastwise",
-        routes=list(data_routes),
+        routes=[*data_routes, *page.ROUTES],
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},

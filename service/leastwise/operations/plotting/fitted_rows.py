@@ -1,0 +1,42 @@
+"""The rows that a fit used, each with what the fit made of it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.design.frame import Frame, Indices
+from leastwise.design.layout import Design
+from leastwise.schemas.results import FitResult, Influence
+from leastwise.solver.extended import Floats
+
+
+@dataclass(frozen=True)
+class FittedRows:
+    design: Design
+    n_given: int
+    places: Indices  # in the caller's data
+    frame: Frame
+    actual: Floats
+    fitted: Floats
+    residuals: Floats
+    studentized: Floats
+    leverage: Floats
+    cooks: Floats
+
+    @classmethod
+    def of(cls, result: FitResult, design: Design, given: Frame) -> Self:
+        """From a fit of one target that includes `fitted`, `residuals` and `influence`."""
+        influence = result.influence
+        assert isinstance(influence, Influence)
+        places = np.flatnonzero(~np.isnan(influence.leverage))
+        frame = given if len(places) == given.count else given.take(places)
+        actual = frame.evaluate(design.formula.targets[0], design.recurrences)
+        measures = (influence.studentized_residuals, influence.leverage, influence.cooks_distance)
+        columns = (np.asarray(values)[places] for values in (result.fitted, result.residuals, *measures))
+        return cls(design, given.count, places, frame, actual, *columns)
+
+    @property
+    def influential(self) -> NDArray[np.bool_]:
+        return self.cooks > 1

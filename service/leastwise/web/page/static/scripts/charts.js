@@ -1,0 +1,97 @@
+// Scatter plots with lines and bands, on Chart.js, in the page's colours.
+
+import { byId } from "./dom.js";
+import { onAxis, shortened } from "./format.js";
+
+const { Chart } = globalThis;
+const MARGIN = 0.04;
+const drawn = new Map();
+
+/**
+ * Draw on the canvas `id`. `x` and `y` are axes: `{ title, values, unit }`, with a value for each of `points`.
+ * `lines` are `{ label, x, y, dashed }` and `bands` are `{ label, x, low, high, opacity }`.
+ */
+export function scatter(id, plot) {
+  const canvas = byId(id);
+  drawn.set(id, plot);
+  canvas.setAttribute("aria-label", `Scatter plot of ${plot.y.title} against ${plot.x.title}`);
+  Chart.getChart(canvas)?.destroy();
+  Object.assign(Chart.defaults, { color: colour("muted"), borderColor: colour("border", 0.7) });
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  const { lines = [], bands = [] } = plot;
+  const datasets = [...lines.map(lineOf), ...dotsOf(plot), ...bands.flatMap(bandOf)];
+  new Chart(canvas, { type: "scatter", data: { datasets }, options: optionsOf(plot, datasets) });
+}
+
+function colour(name, opacity = 1) {
+  const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  return hex + Math.round(opacity * 255).toString(16).padStart(2, "0");
+}
+
+const pairs = (xs, ys) => xs.map((x, place) => ({ x, y: ys[place], place })).filter(({ x, y }) => x != null && y != null);
+
+const path = (xs, ys) => ({ data: pairs(xs, ys), showLine: true, pointRadius: 0, pointHitRadius: 0, pointHoverRadius: 0 });
+
+function lineOf({ label, x, y, dashed }) {
+  const borderColor = colour("accent");
+  return { ...path(x, y), label, borderColor, borderWidth: dashed ? 1.5 : 2.5, borderDash: dashed ? [6, 4] : [], pointStyle: "line" };
+}
+
+function bandOf({ label, x, low, high, opacity }) {
+  const upper = { ...path(x, high), label, fill: "+1", backgroundColor: colour("accent", opacity), pointStyle: "rect" };
+  return [upper, path(x, low)].map((edge) => ({ ...edge, borderWidth: 0 }));
+}
+
+function dotsOf({ x, y, points }) {
+  const all = pairs(x.values, y.values);
+  const [radius, opacity] = all.length > 800 ? [1.8, 0.35] : all.length > 200 ? [2.5, 0.5] : [3.2, 0.7];
+  const kindOf = ({ place }) => (points.influential[place] ? "influential" : points.extreme[place] ? "extreme" : "plain");
+  const styles = {
+    influential: { label: "Steers the fit", backgroundColor: colour("bad"), pointRadius: 6, pointStyle: "triangle" },
+    extreme: { label: "Kept as extreme", backgroundColor: colour("warn", 0.6), pointRadius: radius + 0.4, pointStyle: "rectRot" },
+    plain: { backgroundColor: colour("point", opacity), pointRadius: radius },
+  };
+  return Object.entries(styles)
+    .map(([kind, style]) => ({ ...style, data: all.filter((dot) => kindOf(dot) === kind), borderWidth: 0, pointHitRadius: 4, clip: false }))
+    .filter(({ data }) => data.length);
+}
+
+function axisOf({ title, unit }) {
+  let limits;
+  const callback = (value) => onAxis(value, unit, (limits.max - limits.min) / 10);
+  return {
+    title: { display: true, text: shortened(title, 42), color: colour("text") },
+    ticks: { callback, maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 14, precision: unit === "date" ? 0 : undefined },
+    border: { display: false },
+    grid: { tickLength: 6, tickColor: "transparent" },
+    // Round ticks, on an axis that ends just beyond the data rather than at the next tick.
+    afterDataLimits({ min, max }) {
+      limits = { min: min - (max - min) * MARGIN, max: max + (max - min) * MARGIN };
+    },
+    afterBuildTicks(scale) {
+      Object.assign(scale, limits);
+      scale.ticks = scale.ticks.filter(({ value }) => value >= limits.min && value <= limits.max);
+    },
+  };
+}
+
+function optionsOf({ x, y, points, legend = false }, datasets) {
+  const reading = (axis, value, { min, max }) => `${shortened(axis.title, 30)}: ${onAxis(value, axis.unit, (max - min) / 10)}`;
+  const tooltip = {
+    displayColors: false,
+    filter: ({ dataset }, place, items) => !dataset.showLine && items.findIndex((item) => !item.dataset.showLine) === place,
+    callbacks: {
+      title: ([item]) => item && `Row ${(points.rows[item.raw.place] + 1).toLocaleString("en-US")}`,
+      label: ({ raw, chart }) => [reading(x, raw.x, chart.scales.x), reading(y, raw.y, chart.scales.y)],
+    },
+  };
+  const labels = { usePointStyle: true, boxHeight: 8, filter: ({ datasetIndex }) => datasets[datasetIndex].label };
+  return {
+    animation: false,
+    maintainAspectRatio: false,
+    scales: { x: axisOf(x), y: axisOf(y) },
+    plugins: { tooltip, legend: { display: legend, position: "bottom", labels, onClick: null } },
+  };
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach((plot, id) => scatter(id, plot)));
