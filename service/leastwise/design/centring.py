@@ -20,7 +20,7 @@ def centre_of(values: Floats) -> Centre:
     low, high = float(values.min()), float(values.max())
     if low == high:
         return Centre(low, 0.0)
-    step = float(power_above(np.float64(high - low))) / 16
+    step = float(power_above(np.array(high - low))) / 16
     value = round(float(np.sum(values / len(values))) / step) * step
     return Centre(value, max(high - value, value - low))
 

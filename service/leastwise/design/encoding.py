@@ -30,7 +30,7 @@ def learn_design(formula: Formula, kinds: Kinds, recurrences: Recurrences, frame
 def recode(column: Categories, levels: tuple[Level, ...]) -> Indices:
     """Each row's place among `levels`, or -1 for a level that is not there."""
     places = {level: place for place, level in enumerate(levels)}
-    return np.array([places.get(level, -1) for level in column.levels], dtype=np.intp)[column.codes]
+    return np.array([places.get(level, -1) for level in column.levels], dtype=np.intp).take(column.codes)
 
 
 def level_codes(design: Design, frame: Frame) -> dict[int, Indices]:

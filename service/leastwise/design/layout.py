@@ -145,7 +145,9 @@ class Design:
     @cached_property
     def centred_terms(self) -> set[tuple[int, ...]]:
         """The products that can be made of centred numbers, since the model holds all that this leaves over."""
-        held = self.contrasts | ({(): set()} if self.formula.intercept else {})
+        held = dict(self.contrasts)
+        if self.formula.intercept:
+            held[()] = set()
         found = set()
         for term, contrasts in self.contrasts.items():
             numbers = self.shiftable(term)

@@ -116,7 +116,8 @@ class Matrices:
 
     def gaps(self) -> dict[str, NDArray[np.bool_]]:
         """For each column that has gaps, where they are. A value too large to work with is refused."""
-        ones, found = [self.formula.ones] if self.formula.ones is not None else [], {}
+        ones = [] if self.formula.ones is None else [self.formula.ones]
+        found: dict[str, NDArray[np.bool_]] = {}
         for name, array, names in ("X", self.X, ones + self.formula.inputs), ("y", self.y, self.formula.outputs):
             if array is None or not array.size or -LARGEST <= array.min() <= array.max() <= LARGEST:
                 continue
@@ -126,8 +127,10 @@ class Matrices:
                     f"{name} is {array[row, column]:g} in row {row}, column {quote(names[column])}. "
                     f"Send a finite number no larger than {LARGEST:g}, or null for a missing value."
                 )
-                raise LeastwiseError("invalid_value", detail, loc=[name, row, column][: 2 + (len(names) > 1)])
+                raise LeastwiseError(
+                    "invalid_value", detail, loc=[name, row, column] if len(names) > 1 else [name, row]
+                )
             missing = np.isnan(array)
-            for column in np.flatnonzero(missing.any(0)):
+            for column in np.flatnonzero(missing.any(0)).tolist():
                 found[names[column]] = missing[:, column] | found.get(names[column], False)
         return found

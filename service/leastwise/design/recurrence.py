@@ -1,4 +1,4 @@
-"""What `scale` and orthogonal `poly` learn: Stieltjes' three-term recurrence, one degree for each pass over the rows."""
+"""What `scale` and orthogonal `poly` learn: Stieltjes' three-term recurrence, a degree for each pass over the rows."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

@@ -21,10 +21,12 @@ from leastwise.operations.sources import Chunks
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import FitRequest
 from leastwise.solver.summarise import NotFinite
+from leastwise.solver.threads import serial_blas
 
 
 # An undefined statistic is NaN by design, and the result's own warnings say why.
 @np.errstate(all="ignore")
+@serial_blas
 def fit(request: FitRequest) -> Fit | Groups:
     if request.covariance_type == "HAC" and request.weights_kind == "frequency":
         raise refusal(

@@ -29,9 +29,11 @@ from leastwise.schemas.requests import MergeRequest, UpdateRequest
 from leastwise.schemas.results import Notice
 from leastwise.solver.statistics import Errors
 from leastwise.solver.summarise import NotFinite
+from leastwise.solver.threads import serial_blas
 
 
 @np.errstate(all="ignore")
+@serial_blas
 def update(request: UpdateRequest) -> Fit:
     model = _growable(request.model, request, ["model"])
     design, weights = model.tally.design, listed_weights(request)
@@ -77,6 +79,7 @@ def _grow(request: UpdateRequest, model: Model, plan: Plan, sample: Sample) -> F
 
 
 @np.errstate(all="ignore")
+@serial_blas
 def merge(request: MergeRequest) -> Fit:
     first, *others = models = [_growable(item, request, ["models", i]) for i, item in enumerate(request.models)]
     for index, other in enumerate(others, 1):

@@ -81,9 +81,6 @@ def _missing(rows: Indices, columns: list[str] | None) -> Notice:
 def _usable(model: Model, body: Frame | Matrices, on_unseen: str) -> tuple[Rows, Indices | None, list[Notice]]:
     """The rows that can be predicted, and their places unless that is all of them."""
     design, tally, kept, notices = model.tally.design, model.tally, None, []
-    if isinstance(body, Matrices) and ((tally.low <= body.predictors) & (body.predictors <= tally.high)).all():
-        if design.formula.ones is None:
-            return Rows.of(body.predictors), None, []
     if gaps := body.gaps():
         incomplete = reduce(np.logical_or, gaps.values())
         notices.append(_missing(np.flatnonzero(incomplete), list(gaps)))

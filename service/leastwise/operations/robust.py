@@ -1,4 +1,4 @@
-"""Standard errors that survive unequal or correlated errors: HC0 to HC3, clusters and Newey-West, as in R's sandwich."""
+"""Standard errors for unequal or correlated errors: HC0 to HC3, clusters and Newey-West, as in R's sandwich."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -111,9 +111,10 @@ def _diagnostics(
     vif = (collinearity(solved.solution, solved.estimates)[1] * lengths(solved.estimates.root, 1)) ** 2
     vif[:first] = vif[solved.solution.dependent] = np.nan
     tests = {name: np.array(getattr(residuals, name)()) for name in _FAILURES}
+    scalars = np.transpose([residuals.durbin_watson(), residuals.loo_rmse()]).tolist()
     results = [
-        Diagnostics(vif, *scalars, **{name: Check(*test[:, target].tolist()) for name, test in tests.items()})
-        for target, scalars in enumerate(np.transpose([residuals.durbin_watson(), residuals.loo_rmse()]).tolist())
+        Diagnostics(vif, durbin_watson, loo, **{name: Check(*test[:, target].tolist()) for name, test in tests.items()})
+        for target, (durbin_watson, loo) in enumerate(scalars)
     ]
     kept, targets = sample.kept, np.array(design.target_labels, dtype=object)
     notices = interruption(kept is not None and bool(kept[-1] - kept[0] >= len(kept)))

@@ -104,7 +104,8 @@ def _single_levels(design: Design) -> list[Dependency]:
 def _dependencies(solved: Solved) -> list[Dependency]:
     if not solved.solution.slack.size:
         return []
-    labels, first, found = solved.design.labels, int(solved.solution.intercept), []
+    labels, first = solved.design.labels, int(solved.solution.intercept)
+    found: list[Dependency] = []
     spreads = lengths(solved.estimates.factor[first:], 0)
     for column, alias in zip(np.flatnonzero(solved.solution.dependent), solved.estimates.aliases.T, strict=True):
         shares = np.abs(alias) * spreads

@@ -44,7 +44,7 @@ def hypotheses(solved: Solved, errors: Errors, texts: list[str]) -> list[list[Hy
 def _restrictions(solved: Solved, text: str, index: int) -> Floats:
     labels = solved.design.labels
     restrictions = read_hypothesis(text, labels, index)
-    weights, loc = restrictions[:, :-1], ["hypotheses", index]
+    weights, loc = restrictions[:, :-1], ("hypotheses", index)
     if dropped := [labels[place] for place in np.flatnonzero(weights.any(0) & solved.solution.dependent)]:
         detail = f"hypotheses[{index}] is about {listing(dropped)}, which was dropped. Test the terms that remain."
         raise LeastwiseError("invalid_request", detail, loc=loc, columns=dropped)
@@ -91,4 +91,4 @@ def _last(solved: Solved, own: np.ndarray, containing: np.ndarray) -> Floats:
     rough = roughness(design)
     rough = np.concatenate([rough[columns], rough[solved.moments.width :]])
     refit = solve(solved.moments.take(columns), design.formula.intercept, rough)
-    return refit.effects[own[order] & ~refit.dependent]
+    return refit.effects.compress(own[order] & ~refit.dependent, axis=0)

@@ -19,7 +19,7 @@ def to_array(value: Any, name: str) -> Floats:
     Infinities pass: they are found during the pass over the rows that the operation makes anyway.
     """
     if isinstance(value, np.ma.MaskedArray):
-        value = value.astype(np.float64).filled(np.nan)
+        value = np.ma.filled(value.astype(np.float64), np.nan)
     listed = isinstance(value, list | tuple)
     if listed:
         _check_rectangle(value, name)

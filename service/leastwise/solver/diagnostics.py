@@ -151,8 +151,8 @@ class Residuals:
         rows, weighted, left = self.rows, values * (self.copies * self._root), np.empty_like(values)
         root = np.broadcast_to(self._root, self.copies.shape)
         coordinates = self.projection.coordinates
-        parts = self.projection.spans(rows, lambda blocks: sum(weighted[:, at] @ coordinates(b).T for at, b in blocks))
-        weights = np.sum(list(parts), axis=0) @ self.projection.matrix[:, : self.projection.rank_bound].T
+        parts = self.projection.spans(rows, lambda blocks: [weighted[:, at] @ coordinates(b).T for at, b in blocks])
+        weights = np.concatenate(list(parts)).sum(0) @ self.projection.matrix[:, : self.projection.rank_bound].T
 
         def work(at: slice, block: Floats) -> None:
             left[:, at] = values[:, at] - weights @ block[: rows.width] * root[at]

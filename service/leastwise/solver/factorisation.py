@@ -32,7 +32,7 @@ def amplification(solved: Floats, residual_squares: Floats) -> Floats:
     q = solved.shape[-2]
     lengths = np.add.reduce(solved * solved, -2)
     misfit = (1 + lengths[..., q:]) / np.maximum(residual_squares, 1e-200)
-    return np.maximum(np.add.reduce(lengths[..., :q], -1), np.maximum.reduce(misfit, -1, initial=0.0) / 16)
+    return np.asarray(np.maximum(np.add.reduce(lengths[..., :q], -1), np.maximum.reduce(misfit, -1, initial=0.0) / 16))
 
 
 def refined(products: Extended, squares: Extended, sizes: Floats) -> tuple[Factorisation, NDArray[np.bool_]]:

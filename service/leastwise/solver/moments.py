@@ -31,10 +31,11 @@ class Moments:
     products: Extended  # (q, k); row 0 holds the plain sums, and entry [0, 0] the total weight
     squares: Extended  # (t,); products of two different targets are never needed
     slices: int  # the fewest that any rows were summed with
+    drift: float = 0.0  # with one slice, a sum's likely relative error in units of 2**-53
 
     @property
     def width(self) -> int:
-        return self.products.hi.shape[-2]
+        return int(self.products.hi.shape[-2])
 
     def __add__(self, other: "Moments") -> "Moments":
         heavier = self if self.products.hi[0, 0] >= other.products.hi[0, 0] else other
@@ -42,7 +43,8 @@ class Moments:
         scale = scale_of(low, high, heavier.shift)
         a, b = self.about(heavier.shift, scale), other.about(heavier.shift, scale)
         count, slices = self.count + other.count, min(self.slices, other.slices)
-        return Moments(count, low, high, heavier.shift, scale, a.products + b.products, a.squares + b.squares, slices)
+        sums, drift = (a.products + b.products, a.squares + b.squares), max(self.drift, other.drift)
+        return Moments(count, low, high, heavier.shift, scale, *sums, slices, drift)
 
     def about(self, shift: Floats, scale: Floats | None = None) -> "Moments":
         """The same rows with another shift."""
@@ -55,7 +57,7 @@ class Moments:
             moved = products + products[..., :1] * step[..., None, :]
             squares += step[..., q:] * (products[..., 0, q:] + moved[..., 0, q:])
             products = moved + step[..., :q, None] * moved[..., :1, :]
-        return Moments(self.count, self.low, self.high, shift, scale, products, squares, self.slices)
+        return replace(self, shift=shift, scale=scale, products=products, squares=squares)
 
     def take(self, columns: NDArray[np.intp]) -> "Moments":
         """The moments of these columns, which begin with the ones, and the targets. Column -1 is all zeros."""
@@ -64,7 +66,7 @@ class Moments:
         low, high, shift = (values[..., every] * real for values in (self.low, self.high, self.shift))
         scale = np.where(real, self.scale[..., every], scale_of(low, high, shift))
         products = self.products[..., columns[:, None], every].scaled(real[: len(columns), None] * real)
-        return Moments(self.count, low, high, shift, scale, products, self.squares, self.slices)
+        return replace(self, low=low, high=high, shift=shift, scale=scale, products=products)
 
     def combined(self, recipe: Extended) -> "Moments":
         """The moments of the columns `old @ recipe`, where `recipe` is (q, q) and keeps the ones."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TypeVar
 
 import numpy as np
@@ -44,7 +45,7 @@ class Projection:
     @property
     def rank_bound(self) -> int:
         """q: the coefficients, dropped ones included."""
-        return self.matrix.shape[1] - (len(self.shift) - self.width)
+        return int(self.matrix.shape[1]) - (len(self.shift) - self.width)
 
     def spans(self, rows: Rows, work: Callable[[Iterator[tuple[slice, Floats]]], Outcome]) -> Iterator[Outcome]:
         """`work` on each span of shifted blocks. A block's memory is used again for the next."""
@@ -64,7 +65,7 @@ class Projection:
 
     def each(self, rows: Rows, work: Callable[[slice, Floats], None]) -> None:
         """`work` on each shifted block, for results that it writes row by row."""
-        list(self.spans(rows, lambda blocks: [work(at, block) for at, block in blocks]))
+        list(self.spans(rows, lambda blocks: list(starmap(work, blocks))))
 
     def coordinates(self, block: Floats) -> Floats:
         """(q, m). A row's squared length, times its weight, is its leverage."""

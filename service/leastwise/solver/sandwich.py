@@ -17,7 +17,8 @@ class Sandwich:
 
     @property
     def _floor(self) -> Floats:
-        return _NOISE * np.maximum(np.abs(self.meat.diagonal(0, 1, 2)).sum(1), 1)
+        floor: Floats = _NOISE * np.maximum(np.abs(self.meat.diagonal(0, 1, 2)).sum(1), 1)
+        return floor
 
     def ratios(self, directions: Floats) -> Floats:
         """(r, t) robust over classical variance along each of r unit vectors; NaN where that is noise."""

@@ -121,13 +121,13 @@ def _plain_is_enough(products: Floats, squares: Floats, found: Factorisation, so
     from the random walk of its partial sums, which shrinks with the rows. Both are carried through to first order.
     """
     q, tolerance = len(products), 1e-13 / 2.0**-53
-    variances = (4 * products) ** 2 + 25 / moments.count
+    variances = (moments.drift * products) ** 2 + 25 / moments.count
     weights = found.solved.hi[:, q:] ** 2
     in_equations = variances[:, :q] @ weights + variances[:, q:]
     spread = np.linalg.norm(solved[:, :q], axis=1, keepdims=True)
     sensitivity = ((solved[:, :q] / spread) @ found.solved.hi[:, :q].T) ** 2
     in_spread = np.vecdot(sensitivity @ variances[:, :q], sensitivity)
-    in_residual = np.add.reduce(weights * (in_equations + 3 * variances[:, q:])) + (4 * squares) ** 2
+    in_residual = np.add.reduce(weights * (in_equations + 3 * variances[:, q:])) + (moments.drift * squares) ** 2
     # A coefficient that is lost in its own standard error is held to 13 digits of that error.
     floor = found.residual_squares / moments.count
     return bool(

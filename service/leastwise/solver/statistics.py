@@ -45,7 +45,7 @@ class Estimates:
             return estimates
         # Mapping back can give weight to a dropped column, which is then spread over those that it depends on.
         aliases = forward.hi @ self.aliases
-        aliases = np.linalg.solve(aliases[dependent].T, aliases.T).T
+        aliases = np.asarray(np.linalg.solve(aliases[dependent].T, aliases.T).T, np.float64)
         return replace(estimates, solved=solved - matmul(aliases, solved[dependent]), aliases=aliases)
 
     @property
@@ -142,5 +142,5 @@ def deviations(moments: Moments, backward: Floats | None) -> tuple[Floats, Float
     centred = products[..., 1:, 1:q] - sums[..., 1:q, None] * means[..., None, 1:q]
     mixing = moments.scale[..., 1:q, None] * (np.eye(q - 1) if backward is None else backward)
     size = np.abs(mixing).max(-2, keepdims=True)
-    columns = np.sqrt(np.abs(np.vecdot(mixing / size, centred @ (mixing / size), axis=-2))) * size[..., 0, :]
+    columns = np.sqrt(np.abs(np.sum(mixing / size * (centred @ (mixing / size)), -2))) * size[..., 0, :]
     return columns, np.sqrt(np.abs(moments.squares.hi - sums[..., q:] * means[..., q:])) * moments.scale[..., q:]

@@ -114,8 +114,8 @@ def _plain_moments(rows: Rows) -> Moments | None:
     shift[0] = 0
 
     @np.errstate(over="ignore", invalid="ignore")
-    def span(blocks: list[slice]) -> tuple[Floats, Floats, Extended, Extended]:
-        block, least, most, products, squares = None, low, high, Extended.of(0.0), Extended.of(0.0)
+    def span(blocks: list[slice]) -> tuple[Floats, Floats, Extended, Extended, float]:
+        block, least, most, products, squares = np.empty(0), low, high, Extended.of(0.0), Extended.of(0.0)
         for at in blocks:
             block = rows.read(at, block)
             bottom, top = _range(block)
@@ -126,13 +126,21 @@ def _plain_moments(rows: Rows) -> Moments | None:
             square, tall = block[:width] @ block[:width].T, block[:width] @ block[width:].T
             products += np.concatenate([square, tall], axis=1)
             squares += np.vecdot(block[width:], block[width:])
-        return least, most, products, squares
+        return least, most, products, squares, _drift(block)
 
-    lows, highs, products, squares = zip(*over_blocks(span, rows.count, rows.block_size), strict=True)
+    lows, highs, products, squares, drifts = zip(*over_blocks(span, rows.count, rows.block_size), strict=True)
     low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
     scale = scale_of(low, high, shift)
     if (np.abs(np.log2(scale[(low != 0) | (high != 0)])) > 250).any():
         return None
     inverse = np.where((low == 0) & (high == 0), 0, 1 / scale)
     total = reduce(add, products).scaled(inverse[:width, None] * inverse)
-    return Moments(rows.count, low, high, shift, scale, total, reduce(add, squares).scaled(inverse[width:] ** 2), 1)
+    diagonal = reduce(add, squares).scaled(inverse[width:] ** 2)
+    return Moments(rows.count, low, high, shift, scale, total, diagonal, 1, max(drifts))
+
+
+def _drift(block: Floats) -> float:
+    """Roundings average out, except in a column that repeats a few values too long to multiply exactly."""
+    sample = np.sort(block[:, :128])
+    distinct = 1 + np.add.reduce(sample[:, 1:] != sample[:, :-1], 1)[(sample.astype(np.float32) != sample).any(1)]
+    return float(2 + 40 * (distinct.min(initial=128) ** -0.5 - 128**-0.5))

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import ContextDecorator
+from functools import cached_property
 from threading import Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Outcome = TypeVar("Outcome")
 
 _MOST_SPANS = 8
-_lock, _blas_limit, _passes = Lock(), ExitStack(), 0
 
 
 def allowed() -> int:
@@ -31,32 +30,47 @@ def block_rows(width: int) -> int:
 def over_blocks(work: Callable[[list[slice]], Outcome], n_rows: int, size: int) -> Iterator[Outcome]:
     """`work` on each span of consecutive blocks of at most `size` rows, in order."""
     blocks = [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
-    length = max(2, -(-len(blocks) // _MOST_SPANS))
-    spans = [blocks[start : start + length] for start in range(0, len(blocks), length)]
-    if len(spans) < 2 or (threads := allowed()) < 2:
-        yield from map(work, spans)
+    if len(blocks) < 2:
+        yield from map(work, [blocks] * len(blocks))
         return
-    with _one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    count = min(_MOST_SPANS, len(blocks))
+    spans = [blocks[len(blocks) * index // count : len(blocks) * (index + 1) // count] for index in range(count)]
+    with serial_blas, ThreadPoolExecutor(allowed()) as pool:
         yield from pool.map(work, spans)
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+class _SerialBlas(ContextDecorator):
+    """Holds BLAS to one thread, since its own threads change the order of a sum and would compete with ours.
+
+    The limit is process-wide, so only the last of several overlapping users lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+        self._before: list[int] = []
+
+    @cached_property
+    def _libraries(self) -> list[Any]:
+        return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._before = self._set([1] * len(self._libraries))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._set(self._before)
+
+    def _set(self, counts: list[int]) -> list[int]:
+        before = [library.get_num_threads() for library in self._libraries]
+        for library, old, new in zip(self._libraries, before, counts, strict=True):
+            if old != new:
+                library.set_num_threads(new)
+        return before
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    # The limit is process-wide, so only the last of several overlapping passes may lift it.
-    global _passes
-    with _lock:
-        if not _passes:
-            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
-        _passes += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _passes -= 1
-            if not _passes:
-                _blas_limit.close()
+serial_blas = _SerialBlas()
