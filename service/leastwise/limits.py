@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     max_formula_depth: PositiveInt = Field(32, description="Depth of brackets, calls and arithmetic in a formula")
     max_formula_terms: PositiveInt = Field(2_000, description="Terms that a formula expands to")
     max_reply_numbers: PositiveInt = Field(50_000_000, description="Numbers in one reply")
+    max_ranked_cells: PositiveInt = Field(2_000_000_000, description="Pairs times rows, in a rank correlation by pairs")
+    max_named_models: PositiveInt = Field(2_000, description="Stored models that one merge names")
 
     max_upload_seconds: PositiveFloat = Field(300, description="Time to send a body, or to read a reply")
     queue_seconds: NonNegativeFloat = Field(10, description="Time that a request waits for room before a 503")

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.middleware.cors import CORSMiddleware
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from leastwise.errors import LeastwiseError, quote
@@ -31,6 +31,7 @@ def create_app(host: str = "", workers: int = 1) -> ASGIApp:
         title="Leastwise",
         routes=[*data_routes, *page.ROUTES],
         redoc_url=None,
+        redirect_slashes=False,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={404: _not_found, 405: _wrong_method, LeastwiseError: _problem, Exception: _problem},
@@ -47,12 +48,16 @@ def _with_shortcuts(api: FastAPI, data_routes: list[Route]) -> ASGIApp:
     """Send a POST straight to its handler. The framework's layers would cost as much as a small prediction."""
     posts = {route.path: route for route in data_routes if route.methods == {"POST"} and not route.param_convertors}
 
+    patterns = [route for route in api.routes if isinstance(route, Route | Mount)]
+
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (route := posts.get(scope["path"])):
-            scope["route"] = route
-            await route.app(scope, receive, send)
-        else:
-            await api(scope, receive, send)
+            scope["log"]["route"] = route.path
+            return await route.app(scope, receive, send)
+        if scope["type"] == "http":
+            matching = (each.path for each in patterns if each.path_regex.match(scope["path"]))
+            scope["log"]["route"] = next(matching, "other")
+        await api(scope, receive, send)
 
     return app
 
@@ -88,7 +93,7 @@ async def _not_found(request: Request, _: Exception) -> Response:
 
 
 async def _wrong_method(request: Request, _: Exception) -> Response:
-    path = getattr(request.scope.get("route"), "path", None)
+    path = request.scope["log"]["route"]
     allowed = ", ".join(each.method for each in ENDPOINTS if each.path == path) or "GET"
     detail = f"This route does not take {request.method}. Use {allowed}."
     response = await _problem(request, LeastwiseError("method_not_allowed", detail))

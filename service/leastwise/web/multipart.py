@@ -1,4 +1,4 @@
-"""A multipart/form-data body as its parts. They are views of the body: nothing is copied, and nothing goes to disk."""
+"""A multipart/form-data body as its parts. They are views of the body, so nothing is copied or goes to disk."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ def split_parts(body: bytes, boundary: bytes) -> list[Part]:
     parts: list[Part] = []
     header: list[bytes] = []
     headers: dict[bytes, bytes] = {}
-    spans: list[tuple[int, int]] = []
+    pieces: list[memoryview] = []
 
     def end_header() -> None:
         headers[header[0].lower()] = b"".join(header[1:])
@@ -33,13 +33,11 @@ def split_parts(body: bytes, boundary: bytes) -> list[Part]:
         disposition = parse_options_header(headers.get(b"content-disposition"))[1]
         names = {key: value.decode(errors="replace") for key, value in disposition.items()}
         media_type = parse_options_header(headers.get(b"content-type"))[0].decode("latin-1")
-        content = memoryview(body)[spans[0][0] : spans[-1][1]] if spans else memoryview(b"")
+        # The parser breaks up only a part that has something like the boundary in it.
+        content = pieces[0] if len(pieces) == 1 else memoryview(b"".join(pieces))
         parts.append(Part(names.get(b"name", ""), names.get(b"filename"), media_type, content))
         headers.clear()
-        spans.clear()
-
-    def add_span(_: bytes, start: int, end: int) -> None:
-        spans[1:] = [(start, end)]
+        pieces.clear()
 
     try:
         parser = MultipartParser(
@@ -48,7 +46,7 @@ def split_parts(body: bytes, boundary: bytes) -> list[Part]:
                 "on_header_field": lambda data, start, end: header.append(data[start:end]),
                 "on_header_value": lambda data, start, end: header.append(data[start:end]),
                 "on_header_end": end_header,
-                "on_part_data": add_span,
+                "on_part_data": lambda data, start, end: pieces.append(memoryview(data)[start:end]),
                 "on_part_end": end_part,
             },
         )

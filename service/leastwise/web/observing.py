@@ -25,8 +25,8 @@ class Observed:
         request_id = dict(scope["headers"]).get(b"x-request-id")
         if not (request_id and _USABLE_ID.fullmatch(request_id)):
             request_id = b"%016x" % getrandbits(64)
-        # The layers inside add to this.
-        scope["log"] = {"request_id": request_id.decode()}
+        # The layers inside add to this. The route is a pattern, never the path, which holds whatever was typed.
+        scope["log"] = {"request_id": request_id.decode(), "route": "other"}
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -43,10 +43,8 @@ class Observed:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    # The route's pattern, never the path: that holds a model's name, or whatever a stranger typed.
-    route = getattr(scope.get("route"), "path", "other")
-    metrics.count(scope["method"], route, status, seconds)
+    metrics.count(scope["method"], scope["log"]["route"], status, seconds)
     if code := scope["log"].get("code"):
         metrics.ERRORS.labels(code).inc()
-    fields = {"method": scope["method"], "route": route, "status": status, "ms": round(seconds * 1000, 2)}
+    fields = {"method": scope["method"], "status": status, "ms": round(seconds * 1000, 2)}
     logs.write("error" if status == 500 else "info", "request", scope["log"] | fields)
