@@ -68,6 +68,16 @@ def test_a_frame_with_numbered_columns_is_a_matrix():
     assert leastwise.fit(pd.DataFrame(np.c_[TABLE["a"], TABLE["b"]]), TABLE["y"]).terms == ["(Intercept)", "x1", "x2"]
 
 
+def test_pandas_nullable_columns_may_have_gaps():
+    table = pd.DataFrame(TABLE, dtype="Int64").reindex(range(6))
+    fit = leastwise.fit(table[["a", "b"]], table["y"])
+    assert (fit.n_samples, fit.n_dropped) == (5, 1)
+
+
+def test_an_update_takes_a_series_of_any_name_as_the_target():
+    assert leastwise.update(leastwise.fit(**line(2)), [1], pd.Series([2], name="rent")).n_samples == ROWS + 1
+
+
 def test_a_target_in_another_order_than_its_rows_is_refused():
     table = pd.DataFrame(TABLE)
     with refused("shape_mismatch", r"y.loc\[X.index\]"):

@@ -10,7 +10,7 @@ from typing import Any, cast, overload
 from leastwise.cluster import with_chunks
 from leastwise.operations import correlate
 from leastwise.operations.fitted import Correlations, Fit, Groups
-from leastwise.schemas.arguments import Document, plain, with_rows
+from leastwise.schemas.arguments import Document, plain, with_new_rows, with_rows
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
 from leastwise.schemas.stored import ListRequest, ModelPage, Reference, StoredModel
@@ -44,7 +44,7 @@ def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
 
 def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:
     """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
-    return cast(Fit, named.update(UpdateRequest.parse({"model": plain(model), **with_rows(X, y, options)})))
+    return cast(Fit, named.update(UpdateRequest.parse({"model": plain(model), **with_new_rows(X, y, options)})))
 
 
 def merge(models: Sequence[Document | str], **options: Any) -> Fit:

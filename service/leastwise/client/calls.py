@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from leastwise.client.packing import pack
 from leastwise.errors import LeastwiseError
 from leastwise.operations.fitted import Correlations, Fit, Groups
-from leastwise.schemas.arguments import Document, plain, with_rows
+from leastwise.schemas.arguments import Document, plain, with_new_rows, with_rows
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
@@ -77,7 +77,7 @@ class Client:
 
     def update(self, model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:
         """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
-        given = {"model": plain(model), **with_rows(X, y, options)}
+        given = {"model": plain(model), **with_new_rows(X, y, options)}
         return _result(Fit, self._submit("POST", "/update", UpdateRequest, given))
 
     def merge(self, models: Sequence[Document | str], **options: Any) -> Fit:

@@ -85,7 +85,7 @@ def _series(cells: Cells, rows: int) -> "pl.Series":
 
     match cells:
         case Values(values, "number"):
-            return pl.Series(values)
+            return pl.Series(values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values)
         case Values(values, "date"):
             return pl.Series(values, nan_to_null=True).cast(pl.Int32).cast(pl.Date)
         case Values(values):

@@ -28,8 +28,24 @@ def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
         return {"data": X, **given}
     _check_order(X, y)
     named = {"feature_names": None if "coefficients" in given else _names(X), "target_names": _names(y)}
-    found = {"X": X, "y": y, **named}
+    found = {"X": _numbers(X), "y": _numbers(y), **named}
     return {name: value for name, value in found.items() if value is not None} | given
+
+
+def with_new_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The same for an update, where a lone target is the model's whatever its series is called."""
+    given = with_rows(X, y, options)
+    if not hasattr(y, "columns") and options.get("target_names") is None:
+        given.pop("target_names", None)
+    return given
+
+
+def _numbers(values: Any) -> Any:
+    """pandas' numeric columns as floats. Left to NumPy, nullable or mixed ones become objects, with NA among them."""
+    if not (hasattr(values, "iloc") and hasattr(values, "to_numpy")):
+        return values
+    dtypes = values.dtypes if values.ndim > 1 else [values.dtype]
+    return values.to_numpy(float, na_value=float("nan")) if all(each.kind in "biuf" for each in dtypes) else values
 
 
 def _is_table(rows: Any, given: dict[str, Any]) -> bool:

@@ -18,10 +18,10 @@ class Reference(Options):
     @classmethod
     def read(cls, text: str, version: int | None = None) -> "Reference":
         """From `name` or `name@version`, or from a name with its `version` given apart."""
+        text = f"{text}" if version is None else f"{text}@{version}"
         if text.lstrip().startswith("{"):
             detail = "The model is a string that holds JSON. Send the document itself, as an object."
             raise LeastwiseError("invalid_model", detail, loc=["model"])
-        text = text if version is None else f"{text}@{version}"
         name, pinned, number = text.partition("@")
         try:
             return cls.parse({"name": name, "version": number if pinned else None})

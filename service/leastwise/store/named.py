@@ -65,7 +65,7 @@ def _names(request: Options) -> list[str]:
 
 def _references(request: Options) -> list[Reference]:
     names = _names(request)
-    enforce("max_groups", len(names), "The request names {} stored models", "Merge them in stages")
+    enforce("max_named_models", len(names), "The request names {} stored models", "Merge them in stages")
     return [Reference.read(text) for text in names]
 
 
