@@ -78,6 +78,7 @@ def test_the_reading_is_reported():
         (",2000,2001\na,1,2\nb,3,4\n", {"2000": [1, 3], "2001": [2, 4]}),
         ('g,x\n5" nail,1\n"a,""b""\nc",2\n6" nail,3\n', {"g": ['5" nail', 'a,"b"\nc', '6" nail'], "x": [1, 2, 3]}),
         ("g,x\nNone,-\nNA,1\n?,NULL\n", {"g": ["None", None, None], "x": [None, 1, None]}),
+        ('g,x\n"a"\rb,"1"\r\r\n', {"g": ["ab"], "x": [1]}),
         ("x\n1-\n2\n", {"x": [-1, 2]}),
         ("g,x\nTotal,1\nMen,2\nTotal,3\n", {"g": ["Total", "Men", "Total"], "x": [1, 2, 3]}),
         ("flag\nTRUE\nFalse\nNA\n", {"flag": [1, 0, None]}),

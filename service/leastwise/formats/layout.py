@@ -81,7 +81,7 @@ def _rows(data: NDArray[np.uint8], separator: str, quoted: bool, is_last: bool) 
         newlines[len(data) >> 6] |= np.uint64(1 << (len(data) & 63))
     breaks = newlines
     if quoted:
-        outside = ~_inside_quotes(quoting[0], quoting[1], separators | newlines, len(data))
+        outside = ~_inside_quotes(quoting[0], quoting[1], separators, newlines, len(data))
         if is_last and not outside[-1] >> 63:
             raise IrregularQuotesError
         separators, breaks = separators & outside, newlines & outside
@@ -172,16 +172,19 @@ def _count_before(bits: Bits, positions: Positions) -> Positions:
     return counts
 
 
-def _inside_quotes(quotes: Bits, returns: Bits, edges: Bits, length: int) -> Bits:
+def _inside_quotes(quotes: Bits, returns: Bits, separators: Bits, newlines: Bits, length: int) -> Bits:
     """The bytes from each opening quote up to its closing one: a running exclusive or, as in simdjson."""
     inside = quotes.copy()
     for shift in (1, 2, 4, 8, 16, 32):
         inside ^= inside << shift
     carried = np.bitwise_xor.accumulate(inside >> 63)
     inside[1:] ^= -carried[:-1]
-    edges = edges | quotes
-    edges[length >> 6] |= np.uint64(1 << (length & 63))
-    misplaced = (quotes & inside & ~_next(edges, first=1)) | (_next(quotes & ~inside, first=0) & ~(edges | returns))
+    # What follows the block is not known, so it may be the end of a line.
+    ends = newlines.copy()
+    ends[length >> 6] |= np.uint64(1 << (length & 63))
+    edges, closed = separators | ends | quotes, _next(quotes & ~inside, first=0)
+    misplaced = quotes & inside & ~_next(edges, first=1)
+    misplaced |= (closed & ~(edges | returns)) | (_next(closed & returns, first=0) & ~ends)
     if misplaced.any():
         raise IrregularQuotesError
     return inside
