@@ -43,6 +43,7 @@ def test_terms_come_in_rs_order(text, terms):
         ("g * h", "1 g[b] g[c] h[q] g[b]:h[q] g[c]:h[q]"),
         ("0 + g + h", "g[a] g[b] g[c] h[q]"),
         ("0 + x + h:g", "x h[p]:g[a] h[q]:g[a] h[p]:g[b] h[q]:g[b] h[p]:g[c] h[q]:g[c]"),
+        ("0 + x:g + x:h", "x:g[a] x:g[b] x:g[c] x:h[q]"),
         ("x:g", "1 x:g[a] x:g[b] x:g[c]"),
         ("x + x:g", "1 x x:g[b] x:g[c]"),
         ("h + h:g", "1 h[q] h[p]:g[b] h[q]:g[b] h[p]:g[c] h[q]:g[c]"),

@@ -74,7 +74,7 @@ def test_results_do_not_depend_on_units_or_origin(seed, n, exponent, origin):
     rng = np.random.default_rng(seed)
     X, y = rng.integers(-1000, 1000, (n, 3)) / 8, rng.normal(size=n)
     y += X.sum(1) / 50
-    base, moved = leastwise.fit(X, y), leastwise.fit((X + [origin, 0, 0]) * [2.0**exponent, 1, 1], y)
+    base, moved = leastwise.fit(X, y), leastwise.fit((X + np.array([origin, 0, 0])) * [2.0**exponent, 1, 1], y)
     units = np.array([2.0**exponent, 1, 1])
     np.testing.assert_allclose(moved.coefficients[1:] * units, base.coefficients[1:], rtol=2e-13)
     np.testing.assert_allclose(moved.std_errors[1:] * units, base.std_errors[1:], rtol=2e-13)

@@ -74,8 +74,10 @@ class Design:
             margins = {place: whole - {place} for place in term if place in self.levels}
             found[term] = {place for place, margin in margins.items() if any(margin <= seen for seen in earlier)}
             earlier.append(whole)
-        if not self.formula.intercept and (first := next(filter(None, found.values()), None)):
-            first.remove(min(first))
+        if not self.formula.intercept and self.levels:
+            # The first factor keeps all its levels, to stand in for the intercept.
+            term, place = next((term, place) for term in found for place in term if place in self.levels)
+            found[term].discard(place)
         return found
 
     @cached_property

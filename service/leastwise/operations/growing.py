@@ -74,7 +74,7 @@ def _grow(request: UpdateRequest, model: Model, plan: Plan, sample: Sample) -> F
         new = plan.tally(sample, slices)
         return model.tally if new is None else model.tally + new, sample.omissions
 
-    solved, omissions = settle(tally_with, 0)
+    solved, omissions = settle(tally_with)
     return _report(request, solved, model.method, int(model.n_dropped) + omissions.count, omissions.notices())
 
 
@@ -89,7 +89,7 @@ def merge(request: MergeRequest) -> Fit:
     tally = reduce(add, (model.tally for model in models))
     drop = any(model.method.on_collinear == "drop" for model in models)
     method = first.method.model_copy(update={"on_collinear": "drop" if drop else "error"})
-    solved, _ = settle(lambda _: (tally, Omissions(0)), 0)
+    solved, _ = settle(lambda _: (tally, Omissions(0)))
     return _report(request, solved, method, sum(int(model.n_dropped) for model in models), [])
 
 

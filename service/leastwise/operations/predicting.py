@@ -21,9 +21,11 @@ from leastwise.schemas.results import Notice, PredictResult
 from leastwise.solver.distributions import t_quantile
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import Rows
+from leastwise.solver.threads import serial_blas
 
 
 @np.errstate(all="ignore")
+@serial_blas
 def predict(request: PredictRequest) -> PredictResult:
     if request.coefficients is not None and request.X is not None:
         return _from_coefficients(request.coefficients, request.X, request.intercept)

@@ -19,9 +19,10 @@ from leastwise.solver.statistics import collinearity, lengths
 ROW_EXTRAS = ("fitted", "residuals", "diagnostics", "influence")
 SIGNIFICANCE = 0.05
 HIGH_VIF = 10
+HIGH_COOKS_DISTANCE = 1
 
 # For each check: the warning's code, what a failure means, the remedy, and the errors that already are the remedy.
-_FAILURES = {
+FAILURES = {
     "reset": ("nonlinearity", "The relation looks curved", "Add a term such as poly(x, 2) or log(x)", ()),
     "breusch_pagan": (
         "heteroskedasticity",
@@ -67,7 +68,7 @@ def row_extras(
         if len(decisive := np.flatnonzero(residuals.leverage == 1)):
             message = "of leverage one: the fit must pass through such a row, so nothing that leaves it out is defined."
             notices.append(Notice.about_rows("leverage_one", message, sample.positions(decisive)))
-        if len(influential := np.flatnonzero((cooks > 1).any(0))):
+        if len(influential := np.flatnonzero((cooks > HIGH_COOKS_DISTANCE).any(0))):
             message = (
                 "with a Cook's distance above 1: such a row moves the fit by itself. Check it, and fit without it."
             )
@@ -110,7 +111,7 @@ def _diagnostics(
     design, first = solved.design, int(solved.solution.intercept)
     vif = (collinearity(solved.solution, solved.estimates)[1] * lengths(solved.estimates.root, 1)) ** 2
     vif[:first] = vif[solved.solution.dependent] = np.nan
-    tests = {name: np.array(getattr(residuals, name)()) for name in _FAILURES}
+    tests = {name: np.array(getattr(residuals, name)()) for name in FAILURES}
     scalars = np.transpose([residuals.durbin_watson(), residuals.loo_rmse()]).tolist()
     results = [
         Diagnostics(vif, durbin_watson, loo, **{name: Check(*test[:, target].tolist()) for name, test in tests.items()})
@@ -118,7 +119,7 @@ def _diagnostics(
     ]
     kept, targets = sample.kept, np.array(design.target_labels, dtype=object)
     notices = interruption(kept is not None and bool(kept[-1] - kept[0] >= len(kept)))
-    for name, (code, meaning, remedy, remedied) in _FAILURES.items():
+    for name, (code, meaning, remedy, remedied) in FAILURES.items():
         if (failed := tests[name][1] < SIGNIFICANCE).any() and covariance_type not in remedied:
             message = f"{meaning} ({name}, p = {tests[name][1][failed].min():.2g}). {remedy}."
             notices.append(Notice(code, message, targets[failed].tolist()))

@@ -56,12 +56,13 @@ class Solved:
         return sigma
 
 
-def settle(tally_with: Callable[[int], tuple[Tally | None, Omissions]], fewest: int) -> tuple[Solved, Omissions]:
+def settle(
+    tally_with: Callable[[int], tuple[Tally | None, Omissions]], fewest: int = 1, slices: int = 1
+) -> tuple[Solved, Omissions]:
     """Tally and solve, again with more slices if the solution shows that it needs them.
 
     `fewest` is the number of coefficients to name if there is no row to find the levels in.
     """
-    slices = 1
     while True:
         tally, omissions = tally_with(slices)
         Identification.check(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from leastwise.design.frame import Frame, Indices
 from leastwise.design.layout import Design
+from leastwise.operations.rowwise import HIGH_COOKS_DISTANCE
 from leastwise.schemas.results import FitResult, Influence
 from leastwise.solver.extended import Floats
 
@@ -39,4 +40,4 @@ class FittedRows:
 
     @property
     def influential(self) -> NDArray[np.bool_]:
-        return self.cooks > 1
+        return self.cooks > HIGH_COOKS_DISTANCE
