@@ -1,6 +1,7 @@
 """On a real Dask scheduler with two worker processes."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -98,8 +99,6 @@ def test_a_worker_killed_mid_fit_changes_nothing(client, pattern, frame, tmp_pat
         started = 0
 
         def transition(self, key, start, finish, **_):
-            import os
-
             self.started += finish == "executing"
             if self.started == 3 and not stalled.exists():
                 stalled.with_suffix(f".{os.getpid()}").write_text(str(os.getpid()))

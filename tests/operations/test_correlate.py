@@ -1,5 +1,6 @@
 """Pearson and partial correlation, against exact fractions, SciPy and pandas."""
 
+import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
@@ -7,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from leastwise import budget
 from leastwise.errors import LeastwiseError
 from leastwise.operations.correlate import correlate
@@ -178,8 +180,6 @@ def test_partial_correlation_is_exact_however_little_is_left(rows, closeness):
 
 
 def test_partial_correlation_tests_what_a_regression_tests():
-    import statsmodels.api as sm
-
     X = sample(40, gaps=0.05)
     result = run(X * [1e200, 1, 1e-200, 1], given=["x3", "x4"])
     fit = sm.OLS(X[:, 0], sm.add_constant(X[:, 1:], has_constant="add"), missing="drop").fit()
@@ -236,6 +236,8 @@ def test_given_columns_may_repeat_each_other_or_explain_a_variable():
         ({"X": None, "data": {"a": ["u", "v"]}}, "invalid_request", "no column"),
         ({"X": None, "data": {"a": ["u", "v"]}, "columns": "a"}, "invalid_value", "'a'"),
         ({"X": np.zeros((2, 5000))}, "too_large", "LEASTWISE_MAX_DESIGN_COLUMNS"),
+        ({"X": np.broadcast_to(0.0, (50_000, 2000)), "method": "kendall"}, "too_large", "LEASTWISE_MAX_RANKED_CELLS"),
+        ({"X": np.broadcast_to(NAN, (2000, 2000)), "method": "spearman"}, "too_large", "LEASTWISE_MAX_RANKED_CELLS"),
         ({"X": np.zeros((2, 200_000))}, "too_large", "LEASTWISE_MAX_"),
     ],
 )
@@ -249,8 +251,6 @@ def test_refusals_name_their_cause(options, code, words):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(5, 300), (50_000, 3)])
 def test_claims_cover_the_memory_that_is_used(method, shape):
-    import tracemalloc
-
     X, claims = sample(*shape, gaps=0.05), []
     token = budget.overseer.set(lambda memory, operations: claims.append(memory))
     tracemalloc.start()

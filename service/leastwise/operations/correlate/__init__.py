@@ -1,8 +1,7 @@
 """Covariances and correlations among the columns of a matrix or a table."""
 
 from collections.abc import Callable
-from functools import partial as bind
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from leastwise import budget
 from leastwise.formats.hints import Hints
 from leastwise.formats.tables import as_table
+from leastwise.limits import enforce
 from leastwise.operations.correlate import notices
 from leastwise.operations.correlate.tally import Tally, moments_of, tally, tally_chunk
 from leastwise.operations.correlate.variables import Variables, choose_columns, require_rows
@@ -21,22 +21,26 @@ from leastwise.schemas.requests import CorrelationRequest
 from leastwise.schemas.results import Notice
 from leastwise.solver.correlation.kendall import kendall
 from leastwise.solver.correlation.pairwise import PairMoments
-from leastwise.solver.correlation.partial import Partial, partial
+from leastwise.solver.correlation.partial import Partial, partial_out
 from leastwise.solver.correlation.ranks import Association, Ranks
 from leastwise.solver.correlation.significance import adjust, cosine, fisher_interval, t_test
 from leastwise.solver.correlation.spearman import spearman
 from leastwise.solver.correlation.xi import xi
 from leastwise.solver.moments import Moments
+from leastwise.solver.threads import serial_blas
 
 _BY_RANK = {"spearman": spearman, "kendall": kendall, "xi": xi}
 
 
+@serial_blas
 def correlate(request: CorrelationRequest) -> Correlations:
     _check_options(request)
     given = request.given or []
     source = _Source(request)
     names, warnings, size = source.names[len(given) :], source.warnings, len(source.names)
     budget.claim(200 * size**2, 2000 * size**2)
+    if request.method != "pearson":
+        _claim_ranking(request, source.variables)
 
     total = source.tally(2 if given else 1)
     require_rows(total.n_rows - total.n_dropped, request, total.n_dropped)
@@ -47,8 +51,8 @@ def correlate(request: CorrelationRequest) -> Correlations:
         found = _partial(total.moments, lambda slices: source.tally(slices).moments, len(given))
         pairs = found.pairs
         if request.method == "spearman":
-            ranks = source.kept.holding(_ranks(source.kept, 0).centred())
-            found = _partial(moments_of(ranks, 2), bind(moments_of, ranks), len(given))
+            ranks = source.kept.holding(Ranks.of(source.kept.series()).centred())
+            found = _partial(moments_of(ranks, 2), partial(moments_of, ranks), len(given))
         message = "In `given`, {} adds nothing to the columns before it, and so takes no degree of freedom."
         warnings += notices.about("terms_dropped", message, given, found.redundant)
         compared, explained, df = found.pairs, found.explained, pairs.count - 2 - np.count_nonzero(~found.redundant)
@@ -60,7 +64,7 @@ def correlate(request: CorrelationRequest) -> Correlations:
         coefficient = cosine(compared.products, compared.squares)
         association = Association(coefficient, t_test(coefficient, df))
     else:
-        association = _by_rank(request.method, source.kept, pairs.count)
+        association = _BY_RANK[request.method](Ranks.of(source.kept.series()), pairs.count)
     result = _result(request, names, pairs, association, df, source)
     warnings += notices.explain_nulls(result, compared.squares == 0, explained)
     if total.pairs is not None:
@@ -91,19 +95,19 @@ class _Source:
         self.warnings: list[Notice] = []
         self.data = request.data
         if request.X is not None:
-            self._variables = Variables.of_matrices(request)
-            self.names = self._variables.names
+            self.variables = Variables.of_matrices(request)
+            self.names = self.variables.names
             return
         streamed = isinstance(self.data, Chunks)
         table = as_table(self.data.first() if streamed else self.data, Hints.of(request))
         self.names, self.warnings = choose_columns(request, table)
         if not streamed:
-            self.data, self._variables = table, Variables.of_table(table, self.names)
+            self.data, self.variables = table, Variables.of_table(table, self.names)
 
     def tally(self, slices: int) -> Tally:
         if isinstance(self.data, Chunks):
-            return reduce(add, self.data.map(bind(tally_chunk, self.names, self._missing, slices)))
-        total, self.kept = tally(self._variables, self._missing, slices)
+            return reduce(add, self.data.map(partial(tally_chunk, self.names, self._missing, slices)))
+        total, self.kept = tally(self.variables, self._missing, slices)
         return total
 
 
@@ -111,20 +115,20 @@ def _partial(moments: Moments | None, again: Callable[[int], Moments | None], n_
     """Partial moments, from another pass with more digits if the first turns out to have too few."""
     assert moments is not None
     budget.claim(200 * moments.width**2, 100 * n_given * moments.width**2)
-    found = partial(moments, n_given)
+    found = partial_out(moments, n_given)
     return found if found.slices_needed <= moments.slices else _partial(again(found.slices_needed), again, n_given)
 
 
-def _ranks(variables: Variables, pairs_visited: int) -> Ranks:
+def _claim_ranking(request: CorrelationRequest, variables: Variables) -> None:
     size, n_rows = len(variables.names), variables.n_rows
+    visited = size * size if request.method == "xi" else size * (size - 1) // 2
+    if request.method == "spearman":
+        # Its pairs without gaps are one matrix product.
+        whole = sum(int((~np.isnan(part).any(axis=1)).sum()) for part in variables.parts)
+        visited = visited - whole * (whole - 1) // 2 if request.missing == "pairwise" and not request.given else 0
+    enforce("max_ranked_cells", visited * n_rows, "Pairs of columns times rows come to {}", "Choose fewer `columns`")
     # A sort, or a pair's pass, takes as long for each row as some hundreds of operations in a matrix product.
-    budget.claim((32 * size + 100) * n_rows, (size**2 + 300 * (size + pairs_visited)) * n_rows)
-    return Ranks.of(variables.series())
-
-
-def _by_rank(method: str, variables: Variables, count: Floats) -> Association:
-    visited = np.count_nonzero(count < variables.n_rows) if method == "spearman" else count.size
-    return _BY_RANK[method](_ranks(variables, int(visited)), count)
+    budget.claim((32 * size + 100) * n_rows, (size**2 + 600 * (size + visited)) * n_rows)
 
 
 def _result(

@@ -18,7 +18,7 @@ class Partial:
     slices_needed: int
 
 
-def partial(moments: Moments, n_given: int) -> Partial:
+def partial_out(moments: Moments, n_given: int) -> Partial:
     """`moments` has the ones, the given columns and then the variables, all as predictors."""
     q, scale = 1 + n_given, moments.scale
     variables = np.arange(q, moments.width)
