@@ -42,9 +42,9 @@ class Inputs:
         paths = [path for pattern in self.patterns or ["-"] for path in _matches(pattern)]
         seen = set()
         for path in paths:
-            if (real := os.path.realpath(path)) in seen:
+            if (place := os.path.abspath(path)) in seen:
                 raise refusal("files", f"{quote(path)} is named twice, so its rows would count twice. Name it once.")
-            seen.add(real)
+            seen.add(place)
         return paths
 
     def pieces(self, options: ReadOptions, *, keep_blank_rows: bool = False) -> list[Piece]:
