@@ -33,6 +33,10 @@ class Server:
         RESOURCES.enter_context(self.launch(port))
         return port
 
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
     def call(self, request: bytes) -> Any:
         return orjson.loads(Connection(self.port).send(request))
 

@@ -80,7 +80,7 @@ def weigh(ours: Side, peer: Side) -> Iterator[Row]:
 
 
 def explain(error: Exception) -> str:
-    missing = isinstance(error, ModuleNotFoundError)
+    missing = isinstance(error, ModuleNotFoundError) and error.name
     return f"{error.name} is not installed" if missing else f"{type(error).__name__}: {error}"
 
 

@@ -60,7 +60,7 @@ def groups(count, rows, columns):
 
 def targets(rows, columns, count):
     made = data.matrix(rows, columns, count)
-    return race(ours(**made), fits.scikit_learn(made).by(3), floor=floors.product(made["X"].T, made["y"]))
+    return race(ours(**made), fits.scikit_learn(made).by(3), floor=floors.product(made["X"], made["y"]))
 
 
 CASES = [

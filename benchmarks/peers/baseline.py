@@ -41,6 +41,11 @@ class FitWithGaps(BaseModel):
     y: list[float | None]
 
 
+class FitTargets(BaseModel):
+    X: list[list[float]]
+    y: list[list[float]]
+
+
 class FitTable(BaseModel):
     data: Any
     formula: str
@@ -73,6 +78,15 @@ def fit(body: Fit) -> JSONResponse:
 @app.post("/fit/gaps")
 def fit_with_gaps(body: FitWithGaps) -> JSONResponse:
     return _report(sm.OLS(np.array(body.y, float), sm.add_constant(np.array(body.X, float)), missing="drop").fit())
+
+
+@app.post("/fit/targets")
+def fit_targets(body: FitTargets) -> JSONResponse:
+    # statsmodels fits one target at a time. The import is here so that it does not count towards start-up.
+    from sklearn.linear_model import LinearRegression
+
+    model = LinearRegression().fit(np.array(body.X), np.array(body.y))
+    return _reply(coefficients=np.vstack([model.intercept_, model.coef_.T]))
 
 
 @app.post("/fit/table")

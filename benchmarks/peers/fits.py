@@ -18,10 +18,8 @@ def with_ones(X: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(X)), X])
 
 
-def ols(y: np.ndarray, design: np.ndarray, weights: np.ndarray | None = None, missing: str = "none", **how: Any) -> Any:
-    sm = import_module("statsmodels.api")
-    model = sm.OLS(y, design, missing, hasconst=True) if weights is None else sm.WLS(y, design, weights, hasconst=True)
-    return model.fit(use_t=True, **how)
+def ols(y: np.ndarray, design: np.ndarray, **how: Any) -> Any:
+    return import_module("statsmodels.api").OLS(y, design, hasconst=True).fit(use_t=True, **how)
 
 
 def inference(result: Any) -> dict[str, Any]:
@@ -40,6 +38,28 @@ def statsmodels_formula(frame: pl.DataFrame, formula: str) -> Side:
     return Side("statsmodels", lambda: inference(import_module("statsmodels.formula.api").ols(formula, table).fit()))
 
 
+def statsmodels_checks(made: Rows) -> Side:
+    design = with_ones(made["X"])
+
+    def run() -> dict[str, Any]:
+        tests = import_module("statsmodels.stats.api")
+        result = ols(made["y"], design)
+        influence = result.get_influence()
+        checks = [
+            tests.het_breuschpagan(result.resid, design),
+            tests.acorr_breusch_godfrey(result, 1, result_object=True),
+            tests.linear_reset(result, use_f=True),
+            tests.jarque_bera(result.resid),
+            tests.durbin_watson(result.resid),
+            # Variance inflation, without statsmodels' regression for each column.
+            np.diag(np.linalg.inv(np.corrcoef(made["X"], rowvar=False))),
+            (influence.hat_matrix_diag, influence.resid_studentized_internal, influence.cooks_distance),
+        ]
+        return inference(result) | {"checks": checks}
+
+    return Side("statsmodels", run)
+
+
 def statsmodels_loop(made: Rows, groups: np.ndarray) -> Side:
     design = with_ones(made["X"])
 
@@ -56,12 +76,15 @@ def stacked(fits: list[dict[str, Any]]) -> dict[str, Any]:
 
 def polars_ds(made: Rows, weights: np.ndarray | None = None, **how: Any) -> Side:
     frame = data.frame(made).fill_nan(None)
-    names = frame.columns[:-1]
+    terms, target = frame.columns[:-1], "y"
     if weights is not None:
-        frame, how = frame.with_columns(weight=weights), how | {"weights": "weight"}
+        # Its own `weights` option fails on polars 2, so the rows are scaled, and the ones with them.
+        frame, root = frame.with_columns(root=np.sqrt(weights)), pl.col("root")
+        terms, target = [*(pl.col(term) * root for term in terms), root], pl.col("y") * root
 
     def run() -> pl.DataFrame:
-        return frame.select(import_module("polars_ds").lin_reg_report(*names, target="y", add_bias=True, **how))
+        report = import_module("polars_ds").lin_reg_report
+        return frame.select(report(*terms, target=target, add_bias=weights is None, **how))
 
     def read(outcome: pl.DataFrame) -> dict[str, Any]:
         # The report's columns begin with the term, its weight and its error, and the intercept comes last.

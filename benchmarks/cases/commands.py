@@ -1,0 +1,117 @@
+"""The command line, whole process.
+
+Memory is the process's peak. The 100 million rows are the same files ten times over. The Dask cluster has two worker
+processes of one thread, and is running beforehand.
+"""
+
+import json
+import sys
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import polars as pl
+
+from benchmarks import files
+from benchmarks.case import GB, KEEPS_UP, Case, Row, grows, under
+from benchmarks.processes import LEASTWISE, command, free_port, new_folder, running
+from benchmarks.timing import alone, race, weigh
+
+
+def ours(*arguments, **how):
+    return command("Leastwise", LEASTWISE, *arguments, **how)
+
+
+def script(name, *arguments, **how):
+    return command(name, sys.executable, "-m", "benchmarks.peers.scripts", *arguments, **how)
+
+
+def reading(path):
+    return command(
+        "polars read", sys.executable, "-c", "import polars, sys; polars.read_csv(sys.argv[1])", path, read=len
+    )
+
+
+def help_text():
+    return alone(ours("--help", read=len), under(0.3, "0.3 s"))
+
+
+def fit(rows):
+    path = files.saved_csv(rows, 20)
+    peers = script("polars-ds", "polars_ds_fit", path), script("pandas, statsmodels", "statsmodels_fit", path)
+    return race(ours("fit", path, "y ~ .", "--json"), *(peer.by(KEEPS_UP) for peer in peers), floor=reading(path))
+
+
+def predict(rows):
+    def read(output):
+        return {"predictions": pl.read_csv(output).to_series()}
+
+    path, model = files.saved_csv(rows, 20), new_folder() / "model.json"
+    coefficients = json.dumps(json.loads(ours("fit", path, "y ~ .", "--json", "--save", model).run())["coefficients"])
+    peer = script("polars", "polars_predict", path, coefficients, read=read)
+    return race(ours("predict", model, path, read=read), peer.by(KEEPS_UP), floor=reading(path))
+
+
+def correlation(rows):
+    path = files.saved_csv(rows, 20)
+    peer = script("polars", "polars_correlation", path)
+    return race(ours("correlation", path, "--json"), peer.by(KEEPS_UP), floor=reading(path))
+
+
+def parts():
+    return files.saved_parts(20, 500_000, 20) / "*.parquet"
+
+
+@cache
+def streamed():
+    return ours("fit", parts(), "y ~ .", "--json")
+
+
+def ten_million():
+    peer = script("pandas, statsmodels", "statsmodels_fit", parts(), once=True)
+    yield from race(streamed(), peer.by(5))
+    yield from weigh(streamed(), peer.by(10))
+    yield Row(streamed().peak(), under(GB, "1 GB"), in_bytes=True)
+
+
+def hundred_million():
+    folder = new_folder()
+    for path in parts().parent.iterdir():
+        for copy in range(10):
+            (folder / f"{copy}-{path.name}").hardlink_to(path)
+    return weigh(ours("fit", folder / "*.parquet", "y ~ .", "--json"), streamed().called("10,000,000").by(grows(1.25)))
+
+
+@contextmanager
+def cluster():
+    from distributed import Client
+
+    folder, port = new_folder(), free_port()
+    address, notice = f"tcp://127.0.0.1:{port}", folder / "scheduler.json"
+    dask = [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    # With no memory limit, the peer's blocks are never spilled to disk.
+    worker = [*dask, "worker", address, *local, "--nthreads", 1, "--memory-limit", 0, "--local-directory", folder]
+    with ExitStack() as stack:
+        scheduler = [*dask, "scheduler", *local, "--port", port, "--scheduler-file", notice]
+        stack.enter_context(running(scheduler, notice.exists))
+        with Client(address, set_as_default=False) as client:
+            stack.enter_context(running([*worker, "--nworkers", 2], lambda: len(client.nthreads()) == 2))
+        yield address
+
+
+def on_dask():
+    with cluster() as address:
+        peer = script("dask.array.linalg.lstsq", "dask_fit", parts(), address)
+        yield from race(ours("fit", parts(), "y ~ .", "--json", "--scheduler", address), peer.by(2))
+
+
+CASES = [
+    Case("cli-help", "`--help`", help_text),
+    Case("cli-fit-small", "`fit`, CSV, 300 × 20", fit, 300),
+    Case("cli-fit-csv", "`fit`, CSV, 500,000 × 20", fit, 500_000),
+    Case("cli-predict", "`predict`, CSV, 500,000 × 20", predict, 500_000),
+    Case("cli-correlation", "`correlation`, CSV, 500,000 × 21", correlation, 500_000),
+    Case("cli-10m", "`fit`, Parquet, 10,000,000 × 20", ten_million),
+    Case("cli-100m", "`fit`, Parquet, 100,000,000 × 20", hundred_million),
+    Case("cli-dask", "`fit --scheduler`, Parquet, 10,000,000 × 20", on_dask),
+]
