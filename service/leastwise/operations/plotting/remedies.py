@@ -30,9 +30,9 @@ def for_curvature(rows: FittedRows) -> Iterator[Remedy]:
         source, degree = variable.source, Node("number", str(_next_degree(variable)))
         label = f"Let {source.label} curve{' more' * (variable.degree > 1)}"
         yield _refit(label, _with_variables(formula, {place: Node("call", "poly", (source, degree))}))
-        if rank == 0 and _has_logarithm(rows, variable.node):
-            yield _refit(f"Use log({source.label})", _with_variables(formula, {place: Node("call", "log", (source,))}))
-    yield from _logged_target(rows)
+        if rank == 0 and (flatter := _flattened(rows, variable.node)):
+            yield _refit(f"Use {flatter}", _with_variables(formula, {place: flatter}))
+    yield from _flattened_target(rows)
 
 
 def _bendable(rows: FittedRows) -> Iterator[int]:
@@ -62,7 +62,7 @@ def _gain(rows: FittedRows, place: int) -> float:
 
 def for_unequal_spread(rows: FittedRows) -> Iterator[Remedy]:
     yield Remedy("Use robust standard errors", {"covariance_type": "HC3"})
-    yield from _logged_target(rows)
+    yield from _flattened_target(rows)
 
 
 def for_serial_errors(rows: FittedRows, request: PlotRequest) -> Iterator[Remedy]:
@@ -75,7 +75,7 @@ def for_serial_errors(rows: FittedRows, request: PlotRequest) -> Iterator[Remedy
 def for_skew(rows: FittedRows) -> Iterator[Remedy]:
     # A logarithm pulls in a long upper tail, and makes a long lower one worse.
     if np.nansum(rows.studentized**3) > 0:
-        yield from _logged_target(rows)
+        yield from _flattened_target(rows)
 
 
 def for_overlap(rows: FittedRows, vif: Floats) -> Iterator[Remedy]:
@@ -107,14 +107,22 @@ def for_influence(rows: FittedRows, request: PlotRequest) -> Iterator[Remedy]:
         yield Remedy("Fit without that row" if count == 1 else "Fit without those rows", {"sample_weights": weights})
 
 
-def _logged_target(rows: FittedRows) -> Iterator[Remedy]:
+def _flattened_target(rows: FittedRows) -> Iterator[Remedy]:
     formula = rows.design.formula
-    if _has_logarithm(rows, target := formula.targets[0]):
-        yield _refit(f"Use log({target.label})", replace(formula, targets=(Node("call", "log", (target,)),)))
+    if flatter := _flattened(rows, formula.targets[0]):
+        yield _refit(f"Use {flatter}", replace(formula, targets=(flatter,)))
 
 
-def _has_logarithm(rows: FittedRows, node: Node) -> bool:
-    return node.kind == "name" and rows.design.kinds[node.text] == "number" and rows.frame.numbers[node.text].min() > 0
+def _flattened(rows: FittedRows, node: Node) -> Node | None:
+    """A bare column's logarithm, or its square root if it reaches zero."""
+    if node.kind != "name" or rows.design.kinds[node.text] != "number":
+        return None
+    values = rows.frame.numbers[node.text]
+    low, high = values.min(), values.max()
+    # No transform changes the shape of two values.
+    if low < 0 or not ((values > low) & (values < high)).any():
+        return None
+    return Node("call", "log" if low else "sqrt", (node,))
 
 
 def _with_variables(formula: Formula, nodes: dict[int, Node]) -> Formula:

@@ -12,8 +12,12 @@ const drawn = new Map();
  * `lines` are `{ label, x, y, dashed }` and `bands` are `{ label, x, low, high, opacity }`.
  */
 export function scatter(id, plot) {
-  const canvas = byId(id);
   drawn.set(id, plot);
+  // Each plot in a task of its own, so that keys and clicks are served between them.
+  setTimeout(() => drawn.get(id) === plot && draw(byId(id), plot));
+}
+
+function draw(canvas, plot) {
   canvas.setAttribute("aria-label", `Scatter plot of ${plot.y.title} against ${plot.x.title}`);
   Chart.getChart(canvas)?.destroy();
   Object.assign(Chart.defaults, { color: colour("muted"), borderColor: colour("border", 0.7) });
@@ -25,16 +29,35 @@ export function scatter(id, plot) {
 
 function colour(name, opacity = 1) {
   const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  return hex + Math.round(opacity * 255).toString(16).padStart(2, "0");
+  return (
+    hex +
+    Math.round(opacity * 255)
+      .toString(16)
+      .padStart(2, "0")
+  );
 }
 
-const pairs = (xs, ys) => xs.map((x, place) => ({ x, y: ys[place], place })).filter(({ x, y }) => x != null && y != null);
+const pairs = (xs, ys) =>
+  xs.map((x, place) => ({ x, y: ys[place], place })).filter(({ x, y }) => x != null && y != null);
 
-const path = (xs, ys) => ({ data: pairs(xs, ys), showLine: true, pointRadius: 0, pointHitRadius: 0, pointHoverRadius: 0 });
+const path = (xs, ys) => ({
+  data: pairs(xs, ys),
+  showLine: true,
+  pointRadius: 0,
+  pointHitRadius: 0,
+  pointHoverRadius: 0,
+});
 
 function lineOf({ label, x, y, dashed }) {
   const borderColor = colour("accent");
-  return { ...path(x, y), label, borderColor, borderWidth: dashed ? 1.5 : 2.5, borderDash: dashed ? [6, 4] : [], pointStyle: "line" };
+  return {
+    ...path(x, y),
+    label,
+    borderColor,
+    borderWidth: dashed ? 1.5 : 2.5,
+    borderDash: dashed ? [6, 4] : [],
+    pointStyle: "line",
+  };
 }
 
 function bandOf({ label, x, low, high, opacity }) {
@@ -45,23 +68,42 @@ function bandOf({ label, x, low, high, opacity }) {
 function dotsOf({ x, y, points }) {
   const all = pairs(x.values, y.values);
   const [radius, opacity] = all.length > 800 ? [1.8, 0.35] : all.length > 200 ? [2.5, 0.5] : [3.2, 0.7];
-  const kindOf = ({ place }) => (points.influential[place] ? "influential" : points.extreme[place] ? "extreme" : "plain");
+  const kindOf = ({ place }) =>
+    points.influential[place] ? "influential" : points.extreme[place] ? "extreme" : "plain";
   const styles = {
     influential: { label: "Steers the fit", backgroundColor: colour("bad"), pointRadius: 6, pointStyle: "triangle" },
-    extreme: { label: "Kept as extreme", backgroundColor: colour("warn", 0.6), pointRadius: radius + 0.4, pointStyle: "rectRot" },
+    extreme: {
+      label: "Kept as extreme",
+      backgroundColor: colour("warn", 0.6),
+      pointRadius: radius + 0.4,
+      pointStyle: "rectRot",
+    },
     plain: { backgroundColor: colour("point", opacity), pointRadius: radius },
   };
   return Object.entries(styles)
-    .map(([kind, style]) => ({ ...style, data: all.filter((dot) => kindOf(dot) === kind), borderWidth: 0, pointHitRadius: 4, clip: false }))
+    .map(([kind, style]) => ({
+      ...style,
+      data: all.filter((dot) => kindOf(dot) === kind),
+      borderWidth: 0,
+      pointHitRadius: 4,
+      clip: false,
+    }))
     .filter(({ data }) => data.length);
 }
 
-function axisOf({ title, unit }) {
+function axisOf({ title, unit }, mayCrowd) {
   let limits;
   const callback = (value) => onAxis(value, unit, (limits.max - limits.min) / 10);
   return {
     title: { display: true, text: shortened(title, 42), color: colour("text") },
-    ticks: { callback, maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 14, precision: unit === "date" ? 0 : undefined },
+    ticks: {
+      callback,
+      maxTicksLimit: 9,
+      autoSkip: mayCrowd,
+      maxRotation: 0,
+      autoSkipPadding: 14,
+      precision: unit === "date" ? 0 : undefined,
+    },
     border: { display: false },
     grid: { tickLength: 6, tickColor: "transparent" },
     // Round ticks, on an axis that ends just beyond the data rather than at the next tick.
@@ -76,10 +118,12 @@ function axisOf({ title, unit }) {
 }
 
 function optionsOf({ x, y, points, legend = false }, datasets) {
-  const reading = (axis, value, { min, max }) => `${shortened(axis.title, 30)}: ${onAxis(value, axis.unit, (max - min) / 10)}`;
+  const reading = (axis, value, { min, max }) =>
+    `${shortened(axis.title, 30)}: ${onAxis(value, axis.unit, (max - min) / 10)}`;
   const tooltip = {
     displayColors: false,
-    filter: ({ dataset }, place, items) => !dataset.showLine && items.findIndex((item) => !item.dataset.showLine) === place,
+    filter: ({ dataset }, place, items) =>
+      !dataset.showLine && items.findIndex((item) => !item.dataset.showLine) === place,
     callbacks: {
       title: ([item]) => item && `Row ${(points.rows[item.raw.place] + 1).toLocaleString("en-US")}`,
       label: ({ raw, chart }) => [reading(x, raw.x, chart.scales.x), reading(y, raw.y, chart.scales.y)],
@@ -89,9 +133,11 @@ function optionsOf({ x, y, points, legend = false }, datasets) {
   return {
     animation: false,
     maintainAspectRatio: false,
-    scales: { x: axisOf(x), y: axisOf(y) },
+    scales: { x: axisOf(x, true), y: axisOf(y, false) },
     plugins: { tooltip, legend: { display: legend, position: "bottom", labels, onClick: null } },
   };
 }
 
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach((plot, id) => scatter(id, plot)));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+  drawn.forEach((plot, id) => scatter(id, plot)),
+);

@@ -51,20 +51,35 @@ const WORDS = {
     plot: "leverage-plot",
   },
 };
-const SIGNS = { passed: ["✓", "Passed"], remedied: ["✓", "Remedied"], failed: ["!", "Failed"], undefined: ["–", "Not checked"] };
+const SIGNS = {
+  passed: ["✓", "Passed"],
+  remedied: ["✓", "Remedied"],
+  failed: ["!", "Failed"],
+  undefined: ["–", "Not checked"],
+};
 const MANY_ROWS = 5000;
 
 /** `apply` is called with the remedy that the user picks. */
 export function showChecks({ checks, fit }, apply) {
-  fill(byId("checks"), checks.map((check) => item(check, fit, apply)));
-  const oversensitive = fit.n_samples > MANY_ROWS && checks.some((check) => check.status === "failed" && "p_value" in check);
-  fill(byId("checks-note"), oversensitive && "With this many rows, tests notice even harmless departures. Judge by the plots.");
+  fill(
+    byId("checks"),
+    checks.map((check) => item(check, fit, apply)),
+  );
+  const oversensitive =
+    fit.n_samples > MANY_ROWS && checks.some((check) => check.status === "failed" && "p_value" in check);
+  fill(
+    byId("checks-note"),
+    oversensitive && "With this many rows, tests notice even harmless departures. Judge by the plots.",
+  );
 }
 
 function item(check, fit, apply) {
   const words = WORDS[check.code];
   const [sign, status] = SIGNS[check.status];
-  const evidence = check.p_value != null ? pStatement(check.p_value) : check.largest != null && `${words.measure} ${fixed(check.largest, 2)}`;
+  const evidence =
+    check.p_value != null
+      ? pStatement(check.p_value)
+      : check.largest != null && `${words.measure} ${fixed(check.largest, 2)}`;
   const title = h("h3", {}, words[check.status] ?? `${words.subject} can't be checked for this fit`);
   const parts = [
     h("span", { class: "sign", role: "img", "aria-label": status }, sign),
@@ -74,7 +89,10 @@ function item(check, fit, apply) {
     const remedies = check.remedies.map((remedy) => smallButton(remedy.label, () => apply(remedy)));
     const look = smallButton("Show me", () => byId(words.plot).scrollIntoView({ block: "center" }));
     const warning = fit.warnings.find(({ code }) => code === check.code);
-    parts.push(h("p", { class: "note" }, culprits(warning), words.meaning), h("div", { class: "row" }, remedies.length ? remedies : look));
+    parts.push(
+      h("p", { class: "note" }, culprits(warning), words.meaning),
+      h("div", { class: "row" }, remedies.length ? remedies : look),
+    );
   }
   const gaps = check.code === "autocorrelation" && fit.warnings.find(({ code }) => code === "serial_gaps");
   if (gaps && check.status !== "passed") parts.push(h("p", { class: "note evidence" }, gaps.message));
@@ -84,5 +102,8 @@ function item(check, fit, apply) {
 function culprits({ code, rows, columns }) {
   const listed = (items) => items.slice(0, 6).join(", ") + (items.length > 6 ? " and others" : "");
   if (code === "collinearity") return `These overlap: ${listed(columns)}. `;
-  return rows && `See row${rows.length > 1 ? "s" : ""} ${listed(rows.map((row) => row + 1))}, counting from the first row of data. `;
+  return (
+    rows &&
+    `See row${rows.length > 1 ? "s" : ""} ${listed(rows.map((row) => row + 1))}, counting from the first row of data. `
+  );
 }

@@ -9,7 +9,10 @@ export const formulaOf = ({ target, terms, intercept }) =>
 
 export const uses = (choice, name) => choice.terms.some((term) => term.columns.includes(name));
 
-export const without = (choice, name) => ({ ...choice, terms: choice.terms.filter((term) => !term.columns.includes(name)) });
+export const without = (choice, name) => ({
+  ...choice,
+  terms: choice.terms.filter((term) => !term.columns.includes(name)),
+});
 
 export function withPredictors(choice, columns) {
   const added = columns.filter(({ name }) => !uses(choice, name) && !choice.target.columns.includes(name));

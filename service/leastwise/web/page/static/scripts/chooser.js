@@ -45,7 +45,11 @@ function list() {
   boxes = new Map();
   fill(byId("columns"), found.slice(0, MOST_LISTED).map(item));
   const more = found.length - MOST_LISTED;
-  fill(byId("columns-note"), more > 0 && `Search to find ${count(more, "more column")}.`, !found.length && "No column matches.");
+  fill(
+    byId("columns-note"),
+    more > 0 && `Search to find ${count(more, "more column")}.`,
+    !found.length && "No column matches.",
+  );
   showChoice(choice);
 }
 
@@ -55,7 +59,14 @@ function item(column) {
   boxes.set(column, box);
   const kind = h("span", { class: `kind ${column.kind}` }, KINDS[column.kind]);
   const summary = summaryOf(column);
-  const label = h("label", {}, box, h("span", { class: "name" }, column.name), kind, h("span", { class: "note", title: summary }, summary));
+  const label = h(
+    "label",
+    {},
+    box,
+    h("span", { class: "name" }, column.name),
+    kind,
+    h("span", { class: "note", title: summary }, summary),
+  );
   return h("li", {}, label, column.error && problemBox({ loc: [], ...column.error }));
 }
 
@@ -68,5 +79,8 @@ function summaryOf(column) {
 
 filter.addEventListener("input", list);
 target.addEventListener("change", () => choose(withTarget(choice, columns[target.value])));
-byId("all-numbers").addEventListener("click", () => choice && choose(withPredictors(choice, columns.filter(isNumeric))));
+byId("all-numbers").addEventListener(
+  "click",
+  () => choice && choose(withPredictors(choice, columns.filter(isNumeric))),
+);
 byId("no-predictors").addEventListener("click", () => choice && choose({ ...choice, terms: [] }));

@@ -4,7 +4,9 @@ import { byId, fill, h } from "./dom.js";
 import { fixed, interval, level, number, pValue } from "./format.js";
 
 export function showCoefficients({ fit, standardized }) {
-  const ends = [0, ...standardized.low, ...standardized.high, ...fit.standardized_coefficients].filter((end) => end != null);
+  const ends = [0, ...standardized.low, ...standardized.high, ...fit.standardized_coefficients].filter(
+    (end) => end != null,
+  );
   const [left, right] = [Math.min(...ends), Math.max(...ends)];
   const at = (value) => `${(100 * (value - left)) / (right - left || 1)}%`;
 
@@ -15,7 +17,13 @@ export function showCoefficients({ fit, standardized }) {
     const text = `${number(centre)} standard deviations (${interval(standardized.low[place], standardized.high[place])})`;
     const clear = standardized.low[place] != null && (low > 0 || high < 0);
     const places = { "--zero": at(0), "--low": at(low), "--high": at(high), "--centre": at(centre) };
-    const attributes = { class: clear ? "track clear" : "track", role: "img", "aria-label": text, title: text, ...places };
+    const attributes = {
+      class: clear ? "track clear" : "track",
+      role: "img",
+      "aria-label": text,
+      title: text,
+      ...places,
+    };
     return h("div", attributes, h("span", { class: "range" }), h("span", { class: "dot" }));
   }
 
@@ -27,9 +35,19 @@ export function showCoefficients({ fit, standardized }) {
     ["t", "detail", (place) => fixed(fit.t_values[place], 2)],
     ["p-value", null, (place) => pValue(fit.p_values[place])],
   ];
-  const head = h("tr", {}, h("th", { scope: "col" }, "Term"), columns.map(([name, kind]) => h("th", { scope: "col", class: kind }, name)));
+  const head = h(
+    "tr",
+    {},
+    h("th", { scope: "col" }, "Term"),
+    columns.map(([name, kind]) => h("th", { scope: "col", class: kind }, name)),
+  );
   const rows = fit.terms.map((term, place) =>
-    h("tr", {}, h("th", { scope: "row" }, term), columns.map(([, kind, cell]) => h("td", { class: kind }, cell(place)))),
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, term),
+      columns.map(([, kind, cell]) => h("td", { class: kind }, cell(place))),
+    ),
   );
   fill(byId("coefficients"), h("thead", {}, head), h("tbody", {}, rows));
   fill(

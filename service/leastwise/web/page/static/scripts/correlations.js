@@ -32,17 +32,27 @@ export function showCorrelations(source, favoured, then = () => {}) {
     byId("correlations").hidden = false;
     byId("correlations-body").hidden = Boolean(problem);
     if (problem) source.correlated = null;
-    fill(byId("correlations-problem"), problem && problemBox(problem, { retry: () => showCorrelations(source, favoured) }));
+    fill(
+      byId("correlations-problem"),
+      problem && problemBox(problem, { retry: () => showCorrelations(source, favoured) }),
+    );
   };
   const onReply = (reply) => {
     settle();
-    const limited = numeric.length > names.length && `These are ${names.length} of the ${count(numeric.length, "numeric column")}, with the model's among them. `;
+    const limited =
+      numeric.length > names.length &&
+      `These are ${names.length} of the ${count(numeric.length, "numeric column")}, with the model's among them. `;
     fill(byId("heat-map-note"), limited, "Pick a cell to see that pair.");
     then(reply);
     const pick = (row, column) => showPair(source, reply, columns, row, column);
     drawHeatMap(reply, Math.max(0, names.indexOf(favoured[0])), pick);
   };
-  const request = { route: "correlation", file: source.file, options: { ...source.reading, columns: names }, label: "Correlating" };
+  const request = {
+    route: "correlation",
+    file: source.file,
+    options: { ...source.reading, columns: names },
+    label: "Correlating",
+  };
   matrices.call(request, onReply, (problem) => {
     settle(problem);
     then();
@@ -51,13 +61,23 @@ export function showCorrelations(source, favoured, then = () => {}) {
 
 function showPair(source, matrix, columns, row, column) {
   const [y, x] = [columns[row], columns[column]];
-  const [r, low, high, p, n] = ["correlation", "conf_low", "conf_high", "p_values", "n_samples"].map((name) => matrix[name][row][column]);
+  const [r, low, high, p, n] = ["correlation", "conf_low", "conf_high", "p_values", "n_samples"].map(
+    (name) => matrix[name][row][column],
+  );
   const settle = (problem) => {
     byId("pair").removeAttribute("aria-busy");
     byId("pair-frame").hidden = Boolean(problem);
     fill(byId("pair-title"), `${y.name} against ${x.name}`);
-    fill(byId("pair-problem"), problem && problemBox(problem, { retry: () => showPair(source, matrix, columns, row, column) }));
-    const facts = [`r = ${fixed(r, 3)}`, low != null && `95% interval ${fixed(low, 3)} to ${fixed(high, 3)}`, p != null && pStatement(p), count(n, "row")];
+    fill(
+      byId("pair-problem"),
+      problem && problemBox(problem, { retry: () => showPair(source, matrix, columns, row, column) }),
+    );
+    const facts = [
+      `r = ${fixed(r, 3)}`,
+      low != null && `95% interval ${fixed(low, 3)} to ${fixed(high, 3)}`,
+      p != null && pStatement(p),
+      count(n, "row"),
+    ];
     fill(byId("pair-note"), `${facts.filter(Boolean).join(" · ")}. `);
   };
   const onReply = (reply) => {

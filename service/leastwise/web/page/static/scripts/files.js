@@ -7,7 +7,8 @@ export const EXAMPLE = { address: "page/salaries.csv", name: "salaries.csv" };
 /** `open(file, isExample)` is called for each. */
 export function onFile(open) {
   const picker = byId("file");
-  for (const button of document.querySelectorAll("[data-choose]")) button.addEventListener("click", () => picker.click());
+  for (const button of document.querySelectorAll("[data-choose]"))
+    button.addEventListener("click", () => picker.click());
   picker.addEventListener("change", () => {
     const [file] = picker.files;
     // Or else choosing the same file again, once it is mended, would be no change.
@@ -28,6 +29,10 @@ export function onFile(open) {
   byId("example").addEventListener("click", async () => {
     const reply = await fetch(EXAMPLE.address).catch(() => null);
     if (reply?.ok) open(new File([await reply.blob()], EXAMPLE.name), true);
-    else fill(byId("welcome-problem"), h("p", { class: "problem" }, "The service did not answer. Check that it is running."));
+    else
+      fill(
+        byId("welcome-problem"),
+        h("p", { class: "problem" }, "The service did not answer. Check that it is running."),
+      );
   });
 }

@@ -70,7 +70,10 @@ function show(reply, asked) {
   showPlots(reply);
   showPrediction(reply);
   showTakeaway(source, asked, fit);
-  showCorrelations(source, [formula.target, ...formula.terms].flatMap((part) => part.columns));
+  showCorrelations(
+    source,
+    [formula.target, ...formula.terms].flatMap((part) => part.columns),
+  );
   announce(byId("headline").textContent);
 }
 

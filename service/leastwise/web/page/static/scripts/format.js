@@ -3,8 +3,7 @@
 const UNDEFINED = "–";
 const MILLISECONDS = { date: 86_400_000, timestamp: 1000 };
 
-const written = (value, options) =>
-  value.toLocaleString("en-US", options).replace("E", "e").replaceAll("-", "−");
+const written = (value, options) => value.toLocaleString("en-US", options).replace("E", "e").replaceAll("-", "−");
 
 /** Four digits, or as many more as it takes to show a difference of `spread`. */
 export function number(value, spread = 0) {
@@ -19,7 +18,7 @@ export function number(value, spread = 0) {
 }
 
 /** A value from the data, which may be a year, and 2,007 is no year. */
-const datum = (value, spread) => number(value, spread).replace(/^(\d),(\d{3})$/, "$1$2");
+const datum = (value, spread) => number(value, spread).replace(/^(−?\d),(\d{3})$/, "$1$2");
 
 export const fixed = (value, digits) =>
   value == null

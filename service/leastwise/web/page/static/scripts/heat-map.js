@@ -5,7 +5,9 @@ import { fixed } from "./format.js";
 
 const table = byId("heat-map");
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+// Few columns get larger cells, and brief names stand upright.
 const FEW = 5;
+const BRIEF = 4;
 
 /** `pick(row, column)` is called for each cell that is picked, and at once for the strongest in `firstRow`. */
 export function drawHeatMap({ columns: names, correlation }, firstRow, pick) {
@@ -40,12 +42,22 @@ export function drawHeatMap({ columns: names, correlation }, firstRow, pick) {
   }
 
   const heading = (scope) => (name) => h("th", { scope, title: name }, h("span", {}, name));
-  const rows = buttons.map((cells, row) => h("tr", {}, heading("row")(names[row]), cells.map((button) => h("td", {}, button))));
+  const rows = buttons.map((cells, row) =>
+    h(
+      "tr",
+      {},
+      heading("row")(names[row]),
+      cells.map((button) => h("td", {}, button)),
+    ),
+  );
   table.classList.toggle("few", names.length <= FEW);
+  table.classList.toggle("brief", Math.max(...names.map((name) => name.length)) <= BRIEF);
   fill(table, h("thead", {}, h("tr", {}, h("td"), names.map(heading("col")))), h("tbody", {}, rows));
 
   const strength = (column) => Math.abs(correlation[firstRow][column]);
-  const [strongest] = [...names.keys()].filter((column) => isPair(firstRow, column)).sort((a, b) => strength(b) - strength(a));
+  const [strongest] = [...names.keys()]
+    .filter((column) => isPair(firstRow, column))
+    .sort((a, b) => strength(b) - strength(a));
   byId("pair").hidden = strongest == null;
   if (strongest == null) makeStop(buttons[0][0]);
   else press(firstRow, strongest);

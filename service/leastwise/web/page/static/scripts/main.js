@@ -4,7 +4,7 @@ import { Channel } from "./api.js";
 import { firstChoice, formulaOf, likelyTarget } from "./choice.js";
 import { showColumns } from "./chooser.js";
 import { clearCorrelations, showCorrelations } from "./correlations.js";
-import { byId, fill } from "./dom.js";
+import { byId, fill, h } from "./dom.js";
 import { onFile } from "./files.js";
 import { clearFit, startFitting } from "./fitting.js";
 import { count } from "./format.js";
@@ -22,7 +22,7 @@ function open(file, isExample) {
   opened = { file, isExample };
   byId("welcome").hidden = true;
   byId("workspace").hidden = false;
-  fill(byId("file-name"), file.name).focus();
+  fill(byId("file-name"), file.name, isExample && h("span", { class: "note" }, " synthetic")).focus();
   resetReading();
   read();
 }
@@ -38,7 +38,7 @@ function read(formula) {
 
   const onReply = ({ n_rows: rows, columns, reading: found }) => {
     opened.names = JSON.stringify(columns.map((column) => column.name));
-    fill(byId("file-facts"), `${count(rows, opened.isExample ? "synthetic row" : "row")}, ${count(columns.length, "column")}`);
+    fill(byId("file-facts"), `${count(rows, "row")}, ${count(columns.length, "column")}`);
     showReading(found);
     begin({ ...opened, reading, columns }, opened.names === before && formula);
   };
@@ -46,7 +46,11 @@ function read(formula) {
     fill(byId("file-facts"));
     fill(byId("file-problem"), problemBox(problem, { retry: () => read(formula) }));
   };
-  channel.call({ route: "columns", file: opened.file, options: reading, label: "Reading the file" }, onReply, onProblem);
+  channel.call(
+    { route: "columns", file: opened.file, options: reading, label: "Reading the file" },
+    onReply,
+    onProblem,
+  );
 }
 
 function begin(source, formula) {

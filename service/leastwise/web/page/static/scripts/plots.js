@@ -22,17 +22,39 @@ export function showPlots(reply) {
     drawLine("fit-plot", reply);
   } else {
     const actual = { title: `Actual ${target}`, values: points.actual };
-    scatter("fit-plot", { points, x: fitted, y: actual, lines: [diagonal(points.fitted, "A perfect prediction")], legend: true });
+    scatter("fit-plot", {
+      points,
+      x: fitted,
+      y: actual,
+      lines: [diagonal(points.fitted, "A perfect prediction")],
+      legend: true,
+    });
   }
-  scatter("residual-plot", { points, x: fitted, y: { title: "Residual", values: points.residuals }, lines: [zero(points.fitted)] });
+  scatter("residual-plot", {
+    points,
+    x: fitted,
+    y: { title: "Residual", values: points.residuals },
+    lines: [zero(points.fitted)],
+  });
   const normal = { title: "Normal quantile", values: points.normal_quantiles };
   scatter("quantile-plot", { points, x: normal, y: studentized, lines: [diagonal(normal.values)] });
-  scatter("leverage-plot", { points, x: { title: "Leverage", values: points.leverage }, y: studentized, lines: [zero(points.leverage)] });
+  scatter("leverage-plot", {
+    points,
+    x: { title: "Leverage", values: points.leverage },
+    y: studentized,
+    lines: [zero(points.leverage)],
+  });
 
   const lacking = studentized.values.filter((value) => value == null).length;
-  const guide = line ? "The dark band is where the true line may lie, and the light one where new rows should fall. " : "The nearer a row is to the line, the better the model predicts it. ";
+  const guide = line
+    ? "The true line may lie in the inner band. New rows should fall in the outer one. "
+    : "The nearer a row is to the line, the better the model predicts it. ";
   fill(byId("fit-plot-note"), guide, sampling(points));
-  fill(byId("residuals-note"), sampling(points), lacking && ` The last two plots leave out ${count(lacking, "row")} with no studentized residual.`);
+  fill(
+    byId("residuals-note"),
+    sampling(points),
+    lacking && ` The last two plots leave out ${count(lacking, "row")} with no studentized residual.`,
+  );
 }
 
 /** The scatter along a model's only input, with the fitted line and its bands. */
@@ -44,8 +66,20 @@ export function drawLine(id, { fit, line, points }) {
     y: { title: fit.targets[0], values: points.actual },
     lines: [{ label: "Fit", x: line.x, y: line.fitted }],
     bands: [
-      { label: `${confidence} for the mean`, x: line.x, low: line.confidence_low, high: line.confidence_high, opacity: 0.26 },
-      { label: `${confidence} for a new row`, x: line.x, low: line.prediction_low, high: line.prediction_high, opacity: 0.1 },
+      {
+        label: `${confidence} for the mean`,
+        x: line.x,
+        low: line.confidence_low,
+        high: line.confidence_high,
+        opacity: 0.26,
+      },
+      {
+        label: `${confidence} for a new row`,
+        x: line.x,
+        low: line.prediction_low,
+        high: line.prediction_high,
+        opacity: 0.1,
+      },
     ],
     legend: true,
   });

@@ -22,15 +22,26 @@ export function showPrediction(reply) {
   const fields = reply.inputs.map((input) => ({ input, control: controlOf(input) }));
   current = { ...reply, fields };
   const labels = fields.map(({ input, control }) =>
-    h("label", {}, h("span", {}, input.name), control, !input.levels && h("span", { class: "note" }, `seen: ${range(input)}`)),
+    h(
+      "label",
+      {},
+      h("span", {}, input.name, " ", !input.levels && h("span", { class: "note" }, range(input))),
+      control,
+    ),
   );
   fill(byId("inputs"), labels);
   predict();
 }
 
-function controlOf({ name, kind, levels, typical }) {
+function controlOf({ name, kind, levels, low, high, typical: exact }) {
+  const short = kind === "number" ? Number(exact.toPrecision(6)) : exact;
+  const typical = short >= low && short <= high ? short : exact;
   const control = levels
-    ? h("select", {}, levels.map((each) => h("option", { value: each }, String(each))))
+    ? h(
+        "select",
+        {},
+        levels.map((each) => h("option", { value: each }, String(each))),
+      )
     : h("input", { type: TYPES[kind], step: "any", required: "" });
   control.value = typed.get(name) ?? typical;
   if (control.value === "") control.value = typical;
@@ -67,8 +78,15 @@ function showAnswer({ predictions: [value], lower: [low], upper: [high], warning
     { class: "answer" },
     h("p", { class: "note" }, `Predicted ${fit.targets[0]}`),
     h("p", { class: "value" }, number(value, high - low)),
-    low != null && h("p", {}, `${level(fit.confidence)} of such rows should fall from `, h("strong", {}, interval(low, high)), "."),
-    restored && h("p", {}, `As ${formula.target.columns[0]}, that is typically `, h("strong", {}, number(restored[0])), `, from ${interval(restored[1], restored[2])}.`),
+    low != null && h("p", {}, `${level(fit.confidence)} prediction interval: `, h("strong", {}, interval(low, high))),
+    restored &&
+      h(
+        "p",
+        {},
+        `As ${formula.target.columns[0]}, that is typically `,
+        h("strong", {}, number(restored[0])),
+        `, from ${interval(restored[1], restored[2])}.`,
+      ),
   );
   fill(answer, box, h("ul", { class: "notices" }, noticesOf(warnings)));
 }

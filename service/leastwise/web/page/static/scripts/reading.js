@@ -44,6 +44,7 @@ export function mendsOf({ detail, loc }) {
   const settle = (label, value) =>
     smallButton(label, () => {
       form.elements[loc[0]].value = value;
+      byId("file-name").focus();
       form.requestSubmit();
     });
   if (loc[0] === "decimal" && !form.elements.decimal.value) {
