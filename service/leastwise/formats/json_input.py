@@ -5,6 +5,7 @@ marker in each one's place. If anything is amiss it reads the whole body instead
 """
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from leastwise.formats.records import Records, read_records
 from leastwise.limits import enforce, settings
 
 _NUMERIC_OPTIONS = frozenset({"X", "x", "y", "coefficients", "sample_weights"})
-_LIST_MEMBER = re.compile(rb":[ \t\r\n]*(\[)[ \t\r\n]*(\{)?")
+# The key's closing quote is not escaped, which sets it apart from JSON inside a string, such as a model's structure.
+_MEMBER = re.compile(rb'"(?<!\\")[ \t\r\n]*:[ \t\r\n]*(?:(\[)[ \t\r\n]*(\{)?|\{[ \t\r\n]*(?="format_version"))')
+_LONGEST_MODEL = 1 << 18
 _MARKER = "\0"
 _SHORTEST = 48
 
@@ -59,20 +62,26 @@ def _decode_quickly(body: Body) -> dict[str, Any] | None:
 def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
     """The body with markers, and what each stands for with where it ends, by where it starts."""
     lifted: dict[int, tuple[Any, int]] = {}
-    kept, done, position, cells = [], 0, 0, 0
+    kept, done, position, cells, lifted_model = [], 0, 0, 0, False
     for _ in range(settings().max_columns + len(_NUMERIC_OPTIONS)):
-        if not (member := _LIST_MEMBER.search(body, position)):
+        if not (member := _MEMBER.search(body, position)):
             break
         start, position = member.start(1), member.end()
         value: Any = None
-        if not member[2]:
+        if not member[1]:
+            start = body.rfind(b"{", member.start(), position)
+            stop = body.find(b"}", body.find(b'"checksum"', start, start + _LONGEST_MODEL), start + _LONGEST_MODEL) + 1
+            if stop and not lifted_model and body[max(member.start() - 6, 0) : member.start()] == b'"model':
+                value = _model(bytes(body[start:stop]))
+            lifted_model = True
+        elif not member[2]:
             quotation = body.find(b'"', start)
             position = len(body) if quotation < 0 else quotation
             stop = body.rfind(b"]", start, position) + 1
             if stop - start >= _SHORTEST and (value := read_array(body, start, stop)) is not None:
                 cells += value.size
                 enforce("max_cells", cells, "The JSON has at least {} values", "Send it in batches")
-        elif len(body) - start > PIECE_BYTES // 16 and body[max(member.start() - 6, 0) : member.start()] == b'"data"':
+        elif len(body) - start > PIECE_BYTES // 16 and body[max(member.start() - 5, 0) : member.start()] == b'"data':
             if (found := read_records(body, start)) is None:
                 break
             value, stop = found
@@ -83,6 +92,15 @@ def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
     return b"".join([*kept, body[done:]]) if lifted else b"", lifted
 
 
+@lru_cache(maxsize=32)
+def _model(text: bytes) -> Any:
+    """A client sends one model again and again, and decoding it would take longer than a small prediction."""
+    try:
+        return decode_text(text, depth=1)
+    except LeastwiseError:
+        return None
+
+
 def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: Body, *, is_table: bool) -> None:
     for key, marker in members.items():
         if type(marker) is not dict or _MARKER not in marker:
@@ -91,6 +109,8 @@ def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: 
         value, stop = lifted.pop(start)
         if isinstance(value, Records):
             fits = key == "data" and not is_table
+        elif isinstance(value, dict):
+            fits = not is_table
         elif (is_table and key != "columns") or key == "cluster_ids":
             # These may be identifiers, which float64 would run together.
             fits = not np.count_nonzero(np.abs(value) >= EXACT_INTEGERS)

@@ -18,7 +18,7 @@ from leastwise.design.tally import Tally
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.operations.fitted import Fit, Groups
-from leastwise.operations.reporting import check_reply, constants, numbers, reply_size
+from leastwise.operations.reporting import MAY_OVERFLOW, check_reply, constants, numbers, reply_size
 from leastwise.operations.samples import Batch, Omissions, Plan, Sample
 from leastwise.operations.single import fit_one, method_of
 from leastwise.operations.solving import Solved
@@ -162,8 +162,8 @@ def _fit_bucket(
 
     fields = numbers(solved, errors, request)
     sound = solved.solution.slices_needed == 2
-    for name in ("conf_low", "conf_high", "covariance"):
-        sound &= np.isfinite(fields.get(name, fields["aic"]).reshape(shape)).all(1)
+    for name in fields.keys() & MAY_OVERFLOW:
+        sound &= np.isfinite(fields[name].reshape(shape)).all(1)
     if not design.formula.stacked:
         fields = {name: values[..., 0] for name, values in fields.items()}
     fields["condition_number"] = fields["condition_number"].ravel()

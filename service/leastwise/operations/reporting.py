@@ -15,7 +15,9 @@ from leastwise.schemas.model import Method, Model
 from leastwise.schemas.options import ReportOptions
 from leastwise.schemas.results import Notice
 from leastwise.solver.extended import Floats
-from leastwise.solver.statistics import Errors, collinearity, deviations, lengths, statistics
+from leastwise.solver.statistics import Errors, condition_number, deviations, lengths, spreads, statistics
+
+MAY_OVERFLOW = ("conf_low", "conf_high", "covariance")
 
 
 def reply_size(design: Design, options: ReportOptions, rows: int = 0) -> int:
@@ -33,14 +35,14 @@ def numbers(solved: Solved, errors: Errors, options: ReportOptions) -> dict[str,
     """The result's arrays, by name, each with a last axis for the target."""
     solution, estimates, tally = solved.solution, solved.estimates, solved.tally
     fields = statistics(solution, estimates, errors, tally.n_samples, tally.log_weights, options.confidence)
-    condition, spreads = collinearity(solution, estimates)
+    spread = spreads(solution, estimates)
+    fields["condition_number"] = condition_number(solution, estimates, spread)[..., None]
     if solution.intercept:
         totals = np.hypot(lengths(solution.effects[..., 1:, :], -2), solution.residual_norms)
-        spreads[..., 0] = np.nan
+        spread[..., 0] = np.nan
     else:
-        spreads, totals = deviations(solved.moments, solved.backward)
-    fields["standardized_coefficients"] = fields["coefficients"] * (spreads[..., None] / totals[..., None, :])
-    fields["condition_number"] = condition[..., None]
+        spread, totals = deviations(solved.moments, solved.backward)
+    fields["standardized_coefficients"] = fields["coefficients"] * (spread[..., None] / totals[..., None, :])
     if "covariance" in options.include:
         root = estimates.root / lengths(estimates.root, -1)[..., None]
         inner = root @ root.mT if errors.sandwich is None else root @ errors.sandwich.meat @ root.T
@@ -101,7 +103,7 @@ def _only_target(values: Any) -> Any:
 def _reasons(solved: Solved, errors: Errors, fields: dict[str, Any]) -> Iterator[Notice]:
     """Why some numbers are null."""
     design, solution, sound = solved.design, solved.solution, errors.sigma > 0
-    if not sound.all():
+    if np.count_nonzero(sound) < len(sound):
         targets = np.array(design.target_labels, dtype=object)
         message = "The fit leaves no residual beyond rounding, so t, p, F and the likelihood are undefined."
         yield Notice("perfect_fit", message, targets[~sound].tolist())
@@ -122,6 +124,6 @@ def _reasons(solved: Solved, errors: Errors, fields: dict[str, Any]) -> Iterator
                 "are null. Use fewer terms, more clusters or rows, or classical errors."
             )
             yield Notice("singular_covariance", message, [design.labels[place] for place in unknown] or None)
-    tables = [fields.get("covariance", 0), fields["conf_low"], fields["conf_high"]]
-    if any(np.isinf(table).any() for table in (*tables, *(found.sum_sq for found in fields.get("anova", ())))):
+    tables = [fields[name] for name in MAY_OVERFLOW if name in fields] + [a.sum_sq for a in fields.get("anova", ())]
+    if np.count_nonzero(np.isinf(np.concatenate(tables, None))):
         yield Notice("overflow", "Some results are too large for a 64-bit float, and are null. Change the units.")

@@ -14,7 +14,7 @@ from leastwise.operations.solving import Solved
 from leastwise.schemas.results import Check, Diagnostics, Influence, Notice
 from leastwise.solver.diagnostics import Residuals
 from leastwise.solver.extended import Floats
-from leastwise.solver.statistics import collinearity, lengths
+from leastwise.solver.statistics import lengths, spreads
 
 ROW_EXTRAS = ("fitted", "residuals", "diagnostics", "influence")
 SIGNIFICANCE = 0.05
@@ -109,7 +109,7 @@ def _diagnostics(
     solved: Solved, sample: Sample, residuals: Residuals, covariance_type: str
 ) -> tuple[list[Diagnostics], list[Notice]]:
     design, first = solved.design, int(solved.solution.intercept)
-    vif = (collinearity(solved.solution, solved.estimates)[1] * lengths(solved.estimates.root, 1)) ** 2
+    vif = (spreads(solved.solution, solved.estimates) * lengths(solved.estimates.root, 1)) ** 2
     vif[:first] = vif[solved.solution.dependent] = np.nan
     tests = {name: np.array(getattr(residuals, name)()) for name in FAILURES}
     scalars = np.transpose([residuals.durbin_watson(), residuals.loo_rmse()]).tolist()

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from leastwise.errors import LeastwiseError
 from leastwise.operations.fitted import Fit
 from leastwise.operations.passes import Passes
 from leastwise.operations.reporting import check_reply, reply_size, report
@@ -26,21 +25,11 @@ def method_of(request: FitRequest, plan: Plan) -> Method:
     )
 
 
-def _opening_slices(passes: Passes) -> int:
-    """Reading files again costs more than a second slice, so the first chunk is asked whether one will do."""
-    if isinstance(passes.source, Sample):
-        return 1
-    try:
-        solved, _ = settle(Passes(passes.plan, passes.plan.read(passes.source.first()).sample("drop")).tally)
-    except LeastwiseError:
-        # The first chunk need not make a fit by itself, and a real fault will be met again.
-        return 2
-    return min(solved.moments.slices, 2)
-
-
 def fit_one(request: FitRequest, plan: Plan, source: Sample | Chunks) -> Fit:
     formula, passes = plan.formula, Passes(plan, source).with_transforms()
-    solved, omissions = settle(passes.tally, formula.intercept + len(formula.terms), _opening_slices(passes))
+    # Reading files a second time would cost more than a second slice does.
+    slices = 1 if isinstance(source, Sample) else 2
+    solved, omissions = settle(passes.tally, formula.intercept + len(formula.terms), slices)
     check_reply(reply_size(solved.design, request, omissions.total))
     notices = omissions.notices() + check_rank(solved, request.on_collinear)
     if formula.ones is not None:

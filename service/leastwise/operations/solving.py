@@ -16,7 +16,7 @@ from leastwise.solver.extended import Floats
 from leastwise.solver.moments import Moments
 from leastwise.solver.projection import Projection
 from leastwise.solver.solution import Solution, solve
-from leastwise.solver.statistics import Estimates, lengths
+from leastwise.solver.statistics import Estimates, spreads
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def settle(
 
 def check_rank(solved: Solved, on_collinear: str) -> list[Notice]:
     """Refuse dependent columns, or say that they were dropped."""
-    if not np.isfinite(solved.estimates.solved.hi).all():
+    if not np.logical_and.reduce(np.isfinite(solved.estimates.solved.hi), None):
         detail = "A coefficient is too large for a 64-bit float. Change the units of the target or the predictors."
         raise LeastwiseError("invalid_value", detail)
     if not (dependencies := _single_levels(solved.design) + _dependencies(solved)):
@@ -107,9 +107,9 @@ def _dependencies(solved: Solved) -> list[Dependency]:
         return []
     labels, first = solved.design.labels, int(solved.solution.intercept)
     found: list[Dependency] = []
-    spreads = lengths(solved.estimates.factor[first:], 0)
+    spread = spreads(solved.solution, solved.estimates)
     for column, alias in zip(np.flatnonzero(solved.solution.dependent), solved.estimates.aliases.T, strict=True):
-        shares = np.abs(alias) * spreads
+        shares = np.abs(alias) * spread
         # Rounding gives every earlier column a trace of weight; a constant column has no real share at all.
         trace = max(
             1e-6 * shares.max(), solved.solution.slack[len(found)] * solved.moments.products.hi[0, 0] ** 0.5 / 32

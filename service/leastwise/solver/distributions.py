@@ -17,7 +17,7 @@ def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
     """The logarithm of `p_values`, also where they have underflowed."""
     tiny = p_values < 1e-300
     logs = np.log10(np.maximum(p_values, 1e-300))
-    if tiny.any():
+    if np.count_nonzero(tiny):
         # The incomplete beta function's series in df / t^2, whose terms shrink a hundredfold each this far out.
         half, ratio = df / 2, df / t[tiny] / t[tiny]
         series = np.ones_like(ratio)

@@ -5,6 +5,8 @@ their dot products are exact in float64, multiply the slices with BLAS, and add 
 """
 
 from dataclasses import dataclass
+from functools import cache, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -127,17 +129,18 @@ def join(left: Floats, right: Floats) -> Extended:
     (*batch, slices, rows, n), columns = left.shape, right.shape[-2]
     stacked = left.reshape(*batch, slices * rows, n) @ right.reshape(*right.shape[:-3], slices * columns, n).mT
     products = stacked.reshape(*stacked.shape[:-2], slices, rows, slices, columns)
-    # Products of one order share a grid, so their sum is exact; the last order gathers all that is rounded.
-    orders = [products[..., 0, :, 0, :]]
-    for i, j in [(i, j) for i in range(slices) for j in range(slices)][1:]:
-        if (order := min(i + j, slices - 1)) == len(orders):
-            orders.append(products[..., i, :, j, :])
-        else:
-            orders[order] = orders[order] + products[..., i, :, j, :]
-    total = exact_sum(orders[0], orders[1])
-    for smaller in orders[2:]:
-        total += smaller
-    return total
+    first, *exact, rounded = [reduce(np.add, map(products.__getitem__, pairs)) for pairs in _orders(slices)]
+    if not exact:
+        return _tidy(first, rounded)
+    total = reduce(add, exact[1:], exact_sum(first, exact[0]))
+    return _tidy(total.hi, total.lo + rounded)
+
+
+@cache
+def _orders(slices: int) -> list[list[tuple[Any, ...]]]:
+    """Pairs of slices by size. Products of one order share a grid, so their sum is exact; the last takes the rest."""
+    pairs, every = list(np.ndindex(slices, slices)), slice(None)
+    return [[(..., i, every, j, every) for i, j in pairs if min(i + j, slices - 1) == order] for order in range(slices)]
 
 
 def matmul(a: Extended | Floats, b: Extended | Floats, slices: int = ALL_SLICES) -> Extended:
@@ -145,6 +148,6 @@ def matmul(a: Extended | Floats, b: Extended | Floats, slices: int = ALL_SLICES)
     return join(cut(a, slices), cut(b.mT, slices))
 
 
-def column_dots(a: Extended, b: Extended | Floats, slices: int = ALL_SLICES) -> Extended:
-    """The dot product of each column of `a` with the same column of `b`."""
-    return matmul(a.mT[..., None, :], b.mT[..., None], slices)[..., 0, 0]
+def row_dots(left: Floats, right: Floats) -> Extended:
+    """The dot product of each row of `left` with the same row of `right`, given their slices."""
+    return join(left.swapaxes(-3, -2)[..., None, :], right.swapaxes(-3, -2)[..., None, :])[..., 0, 0]

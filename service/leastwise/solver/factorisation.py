@@ -5,11 +5,12 @@ length. Columns are taken in order, so the one that is found dependent is always
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.solver.extended import Extended, Floats, column_dots, exact_sum, matmul
+from leastwise.solver.extended import ALL_SLICES, Extended, Floats, cut, exact_sum, join, matmul, row_dots
 
 # What is left of a column counts as nothing if rounding its inputs by this much could explain it.
 ROUNDING = 32 * 2.0**-53
@@ -28,11 +29,18 @@ class Factorisation:
 
 
 def amplification(solved: Floats, residual_squares: Floats) -> Floats:
-    """A bound on how much an error in the products grows in the result."""
+    """(q + t,) a bound on how much an error in the products grows in each column of the result."""
     q = solved.shape[-2]
-    lengths = np.add.reduce(solved * solved, -2)
-    misfit = (1 + lengths[..., q:]) / np.maximum(residual_squares, 1e-200)
-    return np.asarray(np.maximum(np.add.reduce(lengths[..., :q], -1), np.maximum.reduce(misfit, -1, initial=0.0) / 16))
+    growth: Floats = np.add.reduce(solved * solved, -2)
+    growth[..., q:] = (1 + growth[..., q:]) / np.maximum(16 * residual_squares, 1e-200)
+    return growth
+
+
+@lru_cache(maxsize=4)
+def _patterns(q: int) -> tuple[Floats, Floats, Floats]:
+    """The identity, a ridge, and the weights that halve a symmetric matrix into an upper triangle."""
+    identity = np.eye(q)
+    return identity, identity * (2.0**-48 * q**0.5), np.tri(q).T - identity / 2
 
 
 def refined(products: Extended, squares: Extended, sizes: Floats) -> tuple[Factorisation, NDArray[np.bool_]]:
@@ -41,29 +49,31 @@ def refined(products: Extended, squares: Extended, sizes: Floats) -> tuple[Facto
     Also says for which problems that was enough. `sizes` (k,) are the lengths of the inputs before any shift.
     """
     q = products.hi.shape[-2]
-    gram, cross, identity = products[..., :q], products[..., q:], np.eye(q)
+    identity, ridge, upper = (_patterns if q < 256 else _patterns.__wrapped__)(q)
+    cross = products[..., q:]
     # The ridge lets a singular problem through, to be found wanting below without spoiling the others.
-    rough = np.linalg.inv(np.linalg.cholesky(gram.hi + identity * (2.0**-48 * np.sqrt(q)))).mT
+    rough = np.linalg.inv(np.linalg.cholesky(products.hi[..., :q] + ridge, upper=True))
     guess = rough @ (rough.mT @ cross.hi)
     first = np.concatenate([rough, guess], -1)
-    image = matmul(gram, first, 2)
-    whitened = matmul(rough.mT, image, 2).hi
-    shortfall = cross.less(image[..., q:])
+    known, guessed = cut(products.mT, 2, 1.0), cut(first.mT, 2)
+    image = join(guessed, known[..., :q, :])
+    whitened = join(guessed[..., :q, :], cut(image, 2)).hi
+    shortfall = cross.less(image[..., q:, :].mT)
     gain = rough.mT @ shortfall
     # W'GW is nearly the identity, so its inverse Cholesky factor is the identity plus this, to first order.
-    polish = (identity - whitened[..., :q]) * (np.tri(q).T - identity / 2)
+    polish = (identity - whitened[..., :q]) * upper
     solved = exact_sum(first, rough @ np.concatenate([polish, gain], -1))
-    effects = whitened[..., q:] + gain
-    residual = squares.less(column_dots(cross, guess, 2)) - np.add.reduce(guess * shortfall + gain * gain, -2)
-    noise = ROUNDING * (sizes[..., None, :q] @ np.abs(solved.hi))[..., 0, :]
-    enough = (
-        (amplification(solved.hi, residual) < 1e6)
-        & (noise[..., :q] < 0.5).all(-1)
-        & ((noise[..., q:] + ROUNDING * sizes[..., q:]) ** 2 < residual / 4).all(-1)
-    )
-    factor = (image.hi[..., :q] @ (identity + polish)).mT
-    independent = np.zeros(sizes[..., :q].shape, dtype=np.bool_)
-    return Factorisation(factor, effects + polish.mT @ effects, solved, residual, independent, solved[..., :0]), enough
+    explained = row_dots(known[..., q:, :], guessed[..., q:, :])
+    residual = squares.less(explained) - np.add.reduce(guess * shortfall + gain * gain, -2)
+
+    # Each column must stand clear of the rank test, which only the careful way decides.
+    noise = (sizes[..., None, :q] @ np.abs(solved.hi))[..., 0, :]
+    noise[..., q:] = (noise[..., q:] + sizes[..., q:]) / np.sqrt(np.maximum(residual, 1e-200))
+    enough = np.logical_and.reduce((amplification(solved.hi, residual) < 1e6) & (noise < 0.5 / ROUNDING), -1)
+    polished = (identity + polish).mT
+    factor, effects = polished @ image.hi[..., :q, :], polished @ (whitened[..., q:] + gain)
+    independent = np.zeros(rough.shape[:-1], dtype=np.bool_)
+    return Factorisation(factor, effects, solved, residual, independent, solved[..., :0]), enough
 
 
 def eliminated(products: Extended, squares: Extended, sizes: Floats) -> Factorisation:
@@ -91,7 +101,8 @@ def eliminated(products: Extended, squares: Extended, sizes: Floats) -> Factoris
     eliminate(0, q)
     effects, inverse = table[:, q:k], table[:, k:].mT
     coefficients = matmul(inverse, effects)
-    residual = squares.less(column_dots(effects, effects))
+    pieces = cut(effects.mT, ALL_SLICES)
+    residual = squares.less(row_dots(pieces, pieces))
     residual[residual <= (ROUNDING * (sizes[q:] + sizes[:q] @ np.abs(coefficients.hi))) ** 2] = 0
     solved = Extended.concatenate([inverse, coefficients], 1)
     return Factorisation(np.triu(table.hi[:, :q]), effects.hi, solved, residual, dependent, nulls[:, dependent])

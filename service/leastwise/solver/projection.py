@@ -32,6 +32,8 @@ class Projection:
     def of(cls, solution: Solution, columns: NDArray[np.intp], width: int) -> "Projection":
         """`columns` are the places of the solution's columns among the rows' `width`."""
         *batch, q, k = solution.shifted.shape
+        if q == width:
+            return cls(solution.shift, solution.shifted, solution.nulls, solution.slack)
         shift, matrix = np.zeros((*batch, width + k - q)), np.zeros((*batch, width, k))
         nulls = np.zeros((*batch, width, len(solution.slack)))
         shift[..., columns], shift[..., width:] = solution.shift[..., :q], solution.shift[..., q:]

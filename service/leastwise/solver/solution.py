@@ -32,6 +32,12 @@ class Solution:
     units: Floats  # (q + t,) a power of two near each shifted column's length
     slices_needed: NDArray[np.int_]  # the moments are precise enough if they have this many
 
+    @property
+    def slopes(self) -> slice | NDArray[np.intp]:
+        """The places of the independent columns but the ones."""
+        first = int(self.intercept)
+        return np.flatnonzero(~self.dependent[first:]) + first if self.slack.size else slice(first, None)
+
 
 def solve(moments: Moments, intercept: bool = True, roughness: Floats | float = 1.0) -> Solution:
     """Regress the targets on all the other columns.
@@ -41,55 +47,54 @@ def solve(moments: Moments, intercept: bool = True, roughness: Floats | float = 
     """
     if not intercept:
         moments = moments.about(np.zeros_like(moments.shift))
-    first, q = int(not intercept), moments.width - (not intercept)
-    sums = moments.products.hi[..., 0, :]
+    first, sums = int(not intercept), moments.products.hi[..., 0, :]
+    q, weight = moments.width - first, sums[..., :1]
     diagonal = np.concatenate([moments.products.hi.diagonal(0, -2, -1), moments.squares.hi], -1)
     origin = moments.shift / moments.scale
-    sizes = np.sqrt(np.maximum(diagonal + origin * (2 * sums + sums[..., :1] * origin), diagonal)) * roughness
-    lengths = power_above(np.sqrt(diagonal[..., first:]))
-    sizes, shrink = sizes[..., first:] / lengths, 1 / lengths
+    sizes = np.sqrt(diagonal + np.maximum(origin * (sums + sums + weight * origin), 0.0)) * roughness
+    shrink = np.reciprocal(power_above(np.sqrt(diagonal[..., first:])))
+    sizes, units = sizes[..., first:] * shrink, moments.scale[..., first:] / shrink
     products = moments.products[..., first:, first:].scaled(shrink[..., :q, None] * shrink[..., None, :])
-    squares = moments.squares.scaled(shrink[..., q:] ** 2)
+    squares = moments.squares.scaled(np.square(shrink[..., q:]))
 
     found, needed = _factorise(products, squares, sizes)
-    units = lengths * moments.scale[..., first:]
-    solved = Extended(found.solved.hi.copy(), found.solved.lo.copy())
-    if intercept:
-        # The intercept is the fit at the origin, which may be far from the data and so needs the low parts.
-        at_origin = -origin[..., :q] * shrink[..., :q] * lengths[..., :1]
-        at_origin[..., 0] = 1
-        row = matmul(at_origin[..., None, :], solved, 2 if needed.max() == 2 else ALL_SLICES)[..., 0, :]
-        offset = origin * shrink * lengths[..., :1]
-        offset[..., :q] = 0
-        solved[..., 0, :] = row + offset
-    if not found.residual_squares.all():
+    solved = _unshifted(found.solved, origin * (shrink / shrink[..., :1]), needed) if intercept else found.solved
+    if np.count_nonzero(found.residual_squares) < found.residual_squares.size:
         _clear_noise(found, solved, sizes, intercept)
     if moments.slices == 1 and needed == 2 and _plain_is_enough(products.hi, squares.hi, found, solved.hi, moments):
         needed = np.array(1)
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        # A dependent column may be all zeros, with a unit so small that dividing by it overflows.
-        rows = np.where(found.dependent, 0, 1 / units[..., :q])[..., None]
-        columns = np.concatenate([np.ones_like(units[..., :q]), units[..., q:]], -1)[..., None, :]
-        nulls, slack = found.nulls.hi, np.empty(0)
-        if nulls.size:
-            unit = units[:q][found.dependent]
-            slack = ROUNDING * (sizes[:q] @ np.abs(nulls)) * unit / np.sqrt(sums[0])
-            nulls = np.where(nulls == 0, 0, nulls * (unit / units[:q, None]))
-        return Solution(
-            intercept=intercept,
-            shift=moments.shift[..., first:],
-            shifted=found.solved.hi * rows * columns,
-            solved=solved.scaled(rows).scaled(columns),
-            factor=found.factor * units[..., None, :q],
-            effects=found.effects * units[..., None, q:],
-            residual_norms=np.sqrt(np.abs(found.residual_squares)) * units[..., q:],
-            dependent=found.dependent,
-            nulls=nulls,
-            slack=slack,
-            units=units,
-            slices_needed=needed,
-        )
+    # A dependent column may be all zeros, with a unit so small that dividing by it would overflow.
+    rows, columns = (~found.dependent / units[..., :q])[..., None], units[..., None, :].copy()
+    columns[..., :q] = 1
+    nulls, slack = found.nulls.hi, np.empty(0)
+    if nulls.size:
+        unit = units[:q][found.dependent]
+        slack = ROUNDING * (sizes[:q] @ np.abs(nulls)) * unit / np.sqrt(weight)
+        nulls = nulls * unit / units[:q, None]
+    return Solution(
+        intercept=intercept,
+        shift=moments.shift[..., first:],
+        shifted=found.solved.hi * rows * columns,
+        solved=solved.scaled(rows).scaled(columns),
+        factor=found.factor * units[..., None, :q],
+        effects=found.effects * columns[..., q:],
+        residual_norms=np.sqrt(np.abs(found.residual_squares)) * units[..., q:],
+        dependent=found.dependent,
+        nulls=nulls,
+        slack=slack,
+        units=units,
+        slices_needed=needed,
+    )
+
+
+def _unshifted(solved: Extended, shift: Floats, needed: NDArray[np.int_]) -> Extended:
+    """With the intercept as the fit at the origin, which may be far from the data and so needs the low parts."""
+    q = solved.hi.shape[-2]
+    origin, offset = -shift[..., None, :q], shift[..., None, :]
+    origin[..., 0], offset[..., :q] = 1, 0
+    row = matmul(origin, solved, 2 if needed.ndim or needed == 2 else ALL_SLICES) + offset
+    return Extended.concatenate([row, solved[..., 1:, :]], -2)
 
 
 def _factorise(products: Extended, squares: Extended, sizes: Floats) -> tuple[Factorisation, NDArray[np.int_]]:
@@ -101,7 +106,7 @@ def _factorise(products: Extended, squares: Extended, sizes: Floats) -> tuple[Fa
         if sizes.ndim > 1:
             raise
     found = eliminated(products, squares, sizes)
-    in_doubt = found.dependent.any() or amplification(found.solved.hi, found.residual_squares) > 1e12
+    in_doubt = found.dependent.any() or amplification(found.solved.hi, found.residual_squares).max() > 1e12
     return found, np.array(ALL_SLICES if in_doubt else 3)
 
 

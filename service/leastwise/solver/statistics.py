@@ -1,5 +1,6 @@
 """From a solution to the numbers that a fit reports. Each has a last axis for the target."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,11 @@ def lengths(array: Floats, axis: int) -> Floats:
     """Euclidean lengths, without squares that could overflow."""
     result: Floats = np.hypot.reduce(array, axis, initial=0.0)
     return result
+
+
+def _positive(values: Floats) -> Floats:
+    """With NaN in place of zero, so that what is divided by it is undefined."""
+    return values if np.count_nonzero(values) == values.size else np.where(values > 0, values, np.nan)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +81,7 @@ class Errors:
 
     def wald(self, basis: Floats, effects: Floats) -> Floats:
         """Independent chi-squared parts (r, t) of a test, from its effects along an orthonormal `basis` (q, r)."""
-        scaled = effects / np.where(self.sigma > 0, self.sigma, np.nan)[..., None, :]
+        scaled = effects / _positive(self.sigma)[..., None, :]
         return (scaled if self.sandwich is None else self.sandwich.whiten(basis, scaled)) ** 2
 
 
@@ -83,23 +89,21 @@ def statistics(
     solution: Solution, estimates: Estimates, errors: Errors, n: int, log_weights: Floats | float, confidence: float
 ) -> dict[str, Floats]:
     """The fields of a fit's result, by name. Call it with NumPy's floating-point warnings off."""
-    first, dependent = int(solution.intercept), solution.dependent[..., None]
-    slopes = np.flatnonzero(~dependent.reshape(-1, dependent.shape[-2])[0, first:]) + first
-    rank, df_model = first + len(slopes), len(slopes)
-
-    coefficients = np.where(dependent, np.nan, estimates.coefficients)
-    std_errors = np.where(dependent, np.nan, errors.of(estimates.root))
-    t_values = coefficients / np.where(std_errors > 0, std_errors, np.nan)
+    coefficients, std_errors = estimates.coefficients.copy(), errors.of(estimates.root)
+    if solution.slack.size:
+        coefficients[solution.dependent] = std_errors[solution.dependent] = np.nan
+    t_values = coefficients / _positive(std_errors)
     p_values = t_p_values(t_values, errors.df)
     margin = t_quantile(confidence, errors.df) * std_errors
 
-    effects, residual = solution.effects[..., slopes, :], solution.residual_norms
+    effects, residual = solution.effects[..., solution.slopes, :], solution.residual_norms
+    df_model, rank = effects.shape[-2], effects.shape[-2] + solution.intercept
     explained = lengths(effects, -2)
     total = np.hypot(explained, residual)
-    r_squared = (explained / total) ** 2
-    f_statistic = np.add.reduce(errors.wald(np.eye(len(estimates.factor.T))[:, slopes], effects), -2) / df_model
-    per_row = np.log(np.where(residual > 0, residual, np.nan)) + (np.log(2 * np.pi / n) + 1) / 2
-    log_likelihood = log_weights / 2 - n * per_row
+    r_squared = np.square(explained / total)
+    basis = np.eye(solution.dependent.shape[-1])[:, solution.slopes]
+    f_statistic = np.add.reduce(errors.wald(basis, effects), -2) / df_model
+    deviance = 2 * n * np.log(_positive(residual)) + (n * (math.log(2 * math.pi / n) + 1) - log_weights)
     return {
         "coefficients": coefficients,
         "std_errors": std_errors,
@@ -113,26 +117,28 @@ def statistics(
         "residual_std_error": errors.sigma,
         "f_statistic": f_statistic,
         "f_p_value": f_p_values(f_statistic, df_model, errors.df),
-        "log_likelihood": log_likelihood,
-        "aic": 2 * (rank + 1) - 2 * log_likelihood,
-        "bic": np.log(n) * (rank + 1) - 2 * log_likelihood,
+        "log_likelihood": deviance / -2,
+        "aic": deviance + 2 * (rank + 1),
+        "bic": deviance + math.log(n) * (rank + 1),
     }
 
 
-def collinearity(solution: Solution, estimates: Estimates) -> tuple[Floats, Floats]:
-    """The condition number of the predictors, and the length of each column once the intercept is taken out."""
-    first = int(solution.intercept)
-    spreads = lengths(estimates.factor[..., first:, :], -2)
-    kept = ~solution.dependent
-    kept[..., :first] = False
+def spreads(solution: Solution, estimates: Estimates) -> Floats:
+    """The length of each column once the intercept is taken out."""
+    return lengths(estimates.factor[..., int(solution.intercept) :, :], -2)
+
+
+def condition_number(solution: Solution, estimates: Estimates, spread: Floats) -> Floats:
+    """Of the predictors, centred if there is an intercept, and each divided by its `spread`."""
+    kept = solution.slopes
+    spread, factor, root = spread[..., None, kept], estimates.factor[..., kept, :], estimates.root[..., kept, :]
+    if not spread.size:
+        return np.full(spread.shape[:-2], np.nan)
     # The inverse gives the smallest singular value to full precision, where the factor alone could not.
-    factor = estimates.factor[..., first:, :] * np.where(kept, 1 / spreads, 0)[..., None, :]
-    inverse = estimates.root[..., first:].mT * np.where(kept, spreads, 0)[..., None, :]
-    both = np.stack([factor, inverse])
-    if not both.size or not kept.any():
-        return np.full(kept.shape[:-1], np.nan), spreads
-    largest = np.linalg.eigvalsh(np.nan_to_num(both @ both.mT, copy=False))[..., -1]
-    return np.sqrt(largest[0] * largest[1]), spreads
+    both = np.array([factor[..., kept] / spread, root[..., kept] * spread.mT])
+    both[~np.isfinite(both)] = 0
+    largest = np.linalg.eigvalsh(both @ both.mT)[..., -1]
+    return np.asarray(np.sqrt(largest[0] * largest[1]))
 
 
 def deviations(moments: Moments, backward: Floats | None) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from leastwise.solver.extended import Extended, Floats, cut, exact_product, join, power_above
+from leastwise.solver.extended import Extended, Floats, cut, exact_product, join, power_above, row_dots
 from leastwise.solver.moments import Moments, scale_of
 from leastwise.solver.threads import block_rows, over_blocks
 
@@ -72,7 +72,7 @@ def summarise(rows: Rows, slices: int = 1) -> Moments:
 
 def _range(block: Floats) -> tuple[Floats, Floats]:
     low, high = np.minimum.reduce(block, -1), np.maximum.reduce(block, -1)
-    if not np.maximum(high, -low).max() <= LARGEST:
+    if not np.maximum.reduce(np.maximum(high, -low), None) <= LARGEST:
         raise NotFinite
     return low, high
 
@@ -86,20 +86,20 @@ def of_block(block: Floats, width: int, slices: int, weights: Floats | None = No
     shift[..., 0] = 0
     scale = scale_of(low, high, shift)
     block -= shift[..., None]
-    block *= (1 / scale)[..., None]
+    block *= np.reciprocal(scale)[..., None]
     if weights is None:
         left = right = cut(block, slices, 1.0)
     else:
         # Half of each weight's size goes to each side, so that both keep the bits of the rows that count.
         root = power_above(np.sqrt(weights))[..., None, :]
         left, right = cut(exact_product(block, weights[..., None, :] / root), slices), cut(block * root, slices)
-    targets = np.arange(width, block.shape[-2])
-    if len(targets) <= width:
+    if block.shape[-2] <= 2 * width:
         square = join(left, right)
-        products, squares = square[..., :width, :], square[..., targets, targets]
+        products = square[..., :width, :]
+        squares = Extended(square.hi.diagonal(0, -2, -1)[..., width:], square.lo.diagonal(0, -2, -1)[..., width:])
     else:
         products = join(left[..., :width, :], right)
-        squares = join(*(side[..., width:, None, :].swapaxes(-4, -3) for side in (left, right)))[..., 0, 0]
+        squares = row_dots(left[..., width:, :], right[..., width:, :])
     return Moments(block.shape[-1], low, high, shift, scale, products, squares, slices)
 
 
