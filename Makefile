@@ -4,7 +4,7 @@ PORT ?= 8000
 WORKERS ?= 1
 BIN = .venv/bin
 
-.PHONY: run test lint openapi requirements
+.PHONY: run test lint bench digits openapi requirements
 
 run: .venv/.run
 	$(BIN)/leastwise serve --host $(HOST) --port $(PORT) --workers $(WORKERS)
@@ -17,6 +17,12 @@ lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.bench .venv-mlserver/.ready
+	$(BIN)/python -m benchmarks $(CASES)
+
+digits: .venv/.bench
+	$(BIN)/python -m benchmarks.digits $(NIST)
 
 openapi: .venv/.run
 	$(BIN)/python openapi/generate.py
@@ -37,4 +43,14 @@ $(BIN)/python:
 
 .venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[test,$*]'
-	touch $@ .venv/.run
+	touch .venv/.run $@
+
+.venv/.bench: benchmarks/requirements.txt .venv/.run
+	$(BIN)/python -m pip install --quiet --requirement $<
+	touch $@
+
+# MLServer pins older versions of our own dependencies.
+.venv-mlserver/.ready: benchmarks/requirements-mlserver.txt
+	$(PYTHON) -m venv .venv-mlserver
+	.venv-mlserver/bin/python -m pip install --quiet --requirement $<
+	touch $@

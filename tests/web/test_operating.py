@@ -1,5 +1,6 @@
 """Workers, signals, metrics, logs, keys and CORS."""
 
+import asyncio
 import json
 import os
 import signal
@@ -9,7 +10,6 @@ import httpx
 import psutil
 import pytest
 from leastwise.web import app, machine, routes
-from starlette.testclient import TestClient
 
 from tests.servers import COMMAND, serving, wait_until
 from tests.web.wire import LINE, answer, begin, begin_admitted, measure, post, refused
@@ -80,8 +80,8 @@ def test_logs_and_metrics_hold_nothing_that_a_user_sent(guarded):
 
 def test_a_fault_of_ours_is_a_problem_and_its_message_is_not_logged(monkeypatch, capfd):
     monkeypatch.setattr(routes, "correlate", lambda request: float(request.feature_names[0]))
-    with TestClient(app.create_app()) as client:
-        reply = client.post("/correlation", json=LINE | {"feature_names": ["private"]})
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app.create_app()), base_url="http://localhost")
+    reply = asyncio.run(client.post("/correlation", json=LINE | {"feature_names": ["private"]}))
     line = json.loads(capfd.readouterr().out)
     assert line["request_id"] in refused(reply, 500, "internal_error")
     assert (line["level"], line["exception"]) == ("error", "ValueError")

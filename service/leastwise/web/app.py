@@ -53,7 +53,8 @@ def _with_shortcuts(api: FastAPI, data_routes: list[Route]) -> ASGIApp:
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (route := posts.get(scope["path"])):
             scope["log"]["route"] = route.path
-            return await route.app(scope, receive, send)
+            await route.app(scope, receive, send)
+            return
         if scope["type"] == "http":
             matching = (each.path for each in patterns if each.path_regex.match(scope["path"]))
             scope["log"]["route"] = next(matching, "other")

@@ -34,8 +34,21 @@ class _Plain(GenerateJsonSchema):
         inner: Any = schema["schema"]
         return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
 
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        generated = super().generate_inner(schema)
+        _open_objects(generated)
+        return generated
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+def _open_objects(schema: Schema) -> None:
+    """Say outright that a bare object takes any members. Client generators read it as one that takes none."""
+    if schema == {"type": "object"}:
+        schema["additionalProperties"] = True
+    for inner in [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())]:
+        _open_objects(inner)
 
 
 def document(endpoints: list[Endpoint]) -> Schema:
