@@ -93,6 +93,7 @@ def test_a_target_in_extreme_units(unit):
 def test_a_coefficient_beyond_float64_is_refused():
     X, y = problem(5, 30, 2, 1, 1)
     assert "units" in refused("invalid_value", leastwise.fit, X * 1e-200, y * 1e200).detail
+    assert "units" in refused("invalid_value", leastwise.fit, X * 1e200, y * 1e-200).detail
 
 
 @pytest.mark.parametrize(("low", "high", "degree"), [(-9, -3, 10), (1990, 2025, 4), (0, 1, 7)])

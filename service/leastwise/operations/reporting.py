@@ -42,7 +42,7 @@ def numbers(solved: Solved, errors: Errors, options: ReportOptions) -> dict[str,
         spread[..., 0] = np.nan
     else:
         spread, totals = deviations(solved.moments, solved.backward)
-    fields["standardized_coefficients"] = fields["coefficients"] * (spread[..., None] / totals[..., None, :])
+    fields["standardized_coefficients"] = fields["coefficients"] * spread[..., None] / totals[..., None, :]
     if "covariance" in options.include:
         root = estimates.root / lengths(estimates.root, -1)[..., None]
         inner = root @ root.mT if errors.sandwich is None else root @ errors.sandwich.meat @ root.T
@@ -103,12 +103,13 @@ def _only_target(values: Any) -> Any:
 def _reasons(solved: Solved, errors: Errors, fields: dict[str, Any]) -> Iterator[Notice]:
     """Why some numbers are null."""
     design, solution, sound = solved.design, solved.solution, errors.sigma > 0
-    if np.count_nonzero(sound) < len(sound):
-        targets = np.array(design.target_labels, dtype=object)
+    if perfect := [design.target_labels[place] for place, fine in enumerate(sound.tolist()) if not fine]:
         message = "The fit leaves no residual beyond rounding, so t, p, F and the likelihood are undefined."
-        yield Notice("perfect_fit", message, targets[~sound].tolist())
-        if constant := targets[np.isnan(fields["r_squared"])].tolist():
-            message = f"There is no variation to explain in {listing(constant)}, so R-squared is undefined."
+        yield Notice("perfect_fit", message, perfect)
+    if perfect or not solution.intercept:
+        flat = np.isnan(fields["r_squared"]) if solution.intercept else deviations(solved.moments, None)[1] == 0
+        if constant := [design.target_labels[place] for place in np.flatnonzero(flat)]:
+            message = f"There is no variation in {listing(constant)}, so what is measured against it is undefined."
             yield Notice("constant_target", message, constant)
     if (slopes := solved.tally.n_samples - solved.df_residual - solution.intercept) == 0:
         yield Notice("no_predictors", "The model is only an intercept, so it has no F test or condition number.")
@@ -125,5 +126,6 @@ def _reasons(solved: Solved, errors: Errors, fields: dict[str, Any]) -> Iterator
             )
             yield Notice("singular_covariance", message, [design.labels[place] for place in unknown] or None)
     tables = [fields[name] for name in MAY_OVERFLOW if name in fields] + [a.sum_sq for a in fields.get("anova", ())]
+    tables += [test.f_statistic for tests in fields.get("hypotheses", ()) for test in tests]
     if np.count_nonzero(np.isinf(np.concatenate(tables, None))):
         yield Notice("overflow", "Some results are too large for a 64-bit float, and are null. Change the units.")

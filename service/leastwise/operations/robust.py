@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from leastwise.budget import claim
+from leastwise.design.cells import crossed
 from leastwise.design.columns import Categories
 from leastwise.design.encoding import recode
 from leastwise.design.layout import Design
@@ -118,10 +119,10 @@ class _Clusters:
 
     @classmethod
     def of(cls, scorer: Scorer, design: Design, sample: Sample) -> "_Clusters":
-        ways, width = list(sample.used.clusters), len(scorer.sigma) * len(design.labels)
+        ways, width = list(sample.used.labels), len(scorer.sigma) * len(design.labels)
         if not sample.used.body.count:
             return cls(ways, np.zeros((0, width)))
-        codes, ways = _cells(ways)
+        codes, ways = crossed(ways)
         claim(24 * width * len(ways[0].codes))
         return cls(ways, scorer.clustered(sample.rows(design), codes, len(ways[0].codes)))
 
@@ -135,7 +136,7 @@ class _Clusters:
                 raise LeastwiseError("invalid_value", detail, loc=["cluster"])
             levels = tuple(sorted({*a.levels, *b.levels}))
             ways.append(Categories(np.concatenate([recode(a, levels), recode(b, levels)]), levels))
-        codes, ways = _cells(ways)
+        codes, ways = crossed(ways)
         return _Clusters(ways, sum_by(codes, np.concatenate([self.totals, other.totals]))[1])
 
     def meat(self, targets: int) -> tuple[Floats, int]:
@@ -150,13 +151,3 @@ class _Clusters:
         a, b = (sum_by(way.codes, self.totals)[1] for way in self.ways)
         fewest = min(len(a), len(b))
         return (term(a) + term(b) - term(self.totals)) * (fewest > 1), fewest
-
-
-def _cells(ways: list[Categories]) -> tuple[np.ndarray, list[Categories]]:
-    """Each row's cell, numbered without gaps, and each cell's cluster in each way."""
-    if len(ways) == 1:
-        present = np.bincount(ways[0].codes) > 0
-        return (np.cumsum(present) - 1)[ways[0].codes], [replace(ways[0], codes=np.flatnonzero(present))]
-    count = len(ways[1].levels)
-    cells, codes = np.unique(ways[0].codes.astype(np.int64) * count + ways[1].codes, return_inverse=True)
-    return codes, [replace(way, codes=part) for way, part in zip(ways, np.divmod(cells, count), strict=True)]

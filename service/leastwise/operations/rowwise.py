@@ -63,8 +63,12 @@ def row_extras(
             leverage, studentized = _spread(sample, residuals.leverage), _spread(sample, residuals.studentized())
             pairs = zip(studentized, _spread(sample, cooks), strict=True)
             fields["influence"] = [Influence(leverage, *pair) for pair in pairs]
+            if len(exact := np.flatnonzero((np.isnan(studentized) & (leverage < 1))[solved.sigma > 0].any(0))):
+                message = "with no studentized residual, since the other rows fit perfectly."
+                notices.append(Notice.about_rows("check_undefined", message, exact))
         if "diagnostics" in include:
-            fields["diagnostics"], notices = _diagnostics(solved, sample, residuals, covariance_type)
+            fields["diagnostics"], found = _diagnostics(solved, sample, residuals, covariance_type)
+            notices += found
         if len(decisive := np.flatnonzero(residuals.leverage == 1)):
             message = "of leverage one: the fit must pass through such a row, so nothing that leaves it out is defined."
             notices.append(Notice.about_rows("leverage_one", message, sample.positions(decisive)))

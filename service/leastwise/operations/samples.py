@@ -53,14 +53,14 @@ class Batch:
     body: Body
     gaps: Gaps
     weights: Floats | None = None
-    clusters: Sequence[Categories] = ()
+    labels: Sequence[Categories] = ()  # of clusters or groups
 
     def take(self, rows: Indices) -> "Batch":
         return Batch(
             self.body.take(rows),
             {name: taken for name, gap in self.gaps.items() if (taken := gap[rows]).any()},
             None if self.weights is None else self.weights[rows],
-            [replace(column, codes=column.codes[rows]) for column in self.clusters],
+            [replace(column, codes=column.codes[rows]) for column in self.labels],
         )
 
     def incomplete(self) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leastwise.design.centring import back_maps, roughness
 from leastwise.design.layout import Design
@@ -16,7 +17,7 @@ from leastwise.solver.extended import Floats
 from leastwise.solver.moments import Moments
 from leastwise.solver.projection import Projection
 from leastwise.solver.solution import Solution, solve
-from leastwise.solver.statistics import Estimates, spreads
+from leastwise.solver.statistics import Estimates, lengths, spreads
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,14 @@ class Solved:
         sigma: Floats = self.solution.residual_norms / self.df_residual**0.5
         return sigma
 
+    def representable(self) -> NDArray[np.bool_]:
+        """Whether the coefficients neither overflow, nor underflow to a zero that would pass for an estimate."""
+        solution, root = self.solution, self.estimates.root
+        size = np.hypot(lengths(solution.effects, -2), solution.residual_norms)[..., None, :]
+        reach = (lengths(root, -1) + solution.dependent)[..., None]
+        fine = np.isfinite(self.estimates.coefficients + reach) & ((np.minimum(reach, 1) * size > 1e-290) | (size == 0))
+        return np.asarray(np.logical_and.reduce(fine, (-2, -1)))
+
 
 def settle(
     tally_with: Callable[[int], tuple[Tally | None, Omissions]], fewest: int = 1, slices: int = 1
@@ -82,8 +91,8 @@ def settle(
 
 def check_rank(solved: Solved, on_collinear: str) -> list[Notice]:
     """Refuse dependent columns, or say that they were dropped."""
-    if not np.logical_and.reduce(np.isfinite(solved.estimates.solved.hi), None):
-        detail = "A coefficient is too large for a 64-bit float. Change the units of the target or the predictors."
+    if not (solved.representable() and np.isfinite(solved.solution.nulls).all()):
+        detail = "A coefficient is beyond the range of 64-bit floats. Change the units of the target or the predictors."
         raise LeastwiseError("invalid_value", detail)
     if not (dependencies := _single_levels(solved.design) + _dependencies(solved)):
         return []

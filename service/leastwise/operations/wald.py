@@ -33,8 +33,11 @@ def hypotheses(solved: Solved, errors: Errors, texts: list[str]) -> list[list[Hy
         restrictions = _restrictions(solved, text, index)
         q, df = restrictions.shape[1] - 1, len(restrictions)
         claim(0, 100 * q * (q + len(errors.sigma)) * (df + 10))
-        units = power_above(lengths(solved.estimates.root, 1))
-        image = matmul(restrictions[:, :q] * units, solved.estimates.solved.scaled(1 / units[:, None]))
+        # A product keeps its digits relative to the largest entry, so every entry is first brought near one.
+        rows = power_above(lengths(solved.estimates.root, 1))
+        columns = np.concatenate([np.ones(q), solved.solution.units[q:]])
+        balanced = solved.estimates.solved.scaled(1 / rows[:, None]).scaled(1 / columns)
+        image = matmul(restrictions[:, :q] * rows, balanced).scaled(columns)
         f = errors.wald(*_orthonormal(image.hi[:, :q], (image[:, q:] - restrictions[:, q:]).hi)).sum(0) / df
         pairs = zip(f.tolist(), f_p_values(f, df, errors.df).tolist(), strict=True)
         tests.append([Hypothesis(text, statistic, df, p_value) for statistic, p_value in pairs])

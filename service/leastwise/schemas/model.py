@@ -77,12 +77,12 @@ class Model:
         batch = counts.size // 6
         table = np.concatenate([part.reshape(batch, -1) for part in parts], 1, dtype="<f8")
         structure = _structure_text(tally.design, self.method, len(projection.slack))
+        common = {"format_version": FORMAT_VERSION, "structure": structure}
         opening, documents = sha256(structure.encode()), []
         for row in table:
             numbers, digest = b2a_base64(row, newline=False), opening.copy()
             digest.update(numbers)
-            fields = FORMAT_VERSION, structure, numbers.decode(), digest.hexdigest()
-            documents.append(dict(zip(_FIELDS, fields, strict=False)))
+            documents.append({**common, "numbers": numbers.decode(), "checksum": digest.hexdigest()})
         return documents
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from leastwise.solver.distributions import f_p_values, log10_t_p_values, t_p_values, t_quantile
 from leastwise.solver.extended import Extended, Floats, matmul
@@ -51,7 +52,7 @@ class Estimates:
             return estimates
         # Mapping back can give weight to a dropped column, which is then spread over those that it depends on.
         aliases = forward.hi @ self.aliases
-        aliases = np.asarray(np.linalg.solve(aliases[dependent].T, aliases.T).T, np.float64)
+        aliases = solve_triangular(aliases[dependent], aliases.T, "T", unit_diagonal=True, check_finite=False).T
         return replace(estimates, solved=solved - matmul(aliases, solved[dependent]), aliases=aliases)
 
     @property
@@ -149,4 +150,5 @@ def deviations(moments: Moments, backward: Floats | None) -> tuple[Floats, Float
     mixing = moments.scale[..., 1:q, None] * (np.eye(q - 1) if backward is None else backward)
     size = np.abs(mixing).max(-2, keepdims=True)
     columns = np.sqrt(np.abs(np.sum(mixing / size * (centred @ (mixing / size)), -2))) * size[..., 0, :]
-    return columns, np.sqrt(np.abs(moments.squares.hi - sums[..., q:] * means[..., q:])) * moments.scale[..., q:]
+    targets = np.sqrt(np.abs(moments.squares.hi - sums[..., q:] * means[..., q:])) * moments.scale[..., q:]
+    return columns, targets * (moments.low[..., q:] < moments.high[..., q:])

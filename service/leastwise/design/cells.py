@@ -1,0 +1,32 @@
+"""Cells: the combinations of levels that occur, as groups and clusters need them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from leastwise.design.columns import Categories
+from leastwise.design.frame import Indices
+
+
+def crossed(columns: Sequence[Categories]) -> tuple[Indices, list[Categories]]:
+    """For complete rows: each row's cell, numbered in the order of the levels, and each cell's level in each column."""
+    cells, count = np.zeros(len(columns[0].codes), dtype=np.intp), 1
+    for column in columns:
+        cells = cells * len(column.levels) + column.codes
+        if count * len(column.levels) <= 4 * len(cells):
+            present = np.bincount(cells) > 0
+            cells, count = (np.cumsum(present) - 1)[cells], int(present.sum())
+        else:
+            distinct, cells = np.unique(cells, return_inverse=True)
+            count = len(distinct)
+    example = np.empty(count, dtype=np.intp)
+    example[cells] = np.arange(len(cells))
+    return cells, [replace(column, codes=column.codes[example]) for column in columns]
+
+
+def rows_by_cell(cells: Indices, count: int) -> tuple[Indices, Indices]:
+    """The rows in the order of their cells, and where each cell starts, with the end last. Cell -1 is no cell."""
+    # Sorting these keys is several times faster than a stable argsort.
+    keys = np.sort(cells * len(cells) + np.arange(len(cells)))
+    return keys % max(len(cells), 1), np.searchsorted(keys, np.arange(count + 1) * len(cells))
