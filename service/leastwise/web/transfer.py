@@ -13,7 +13,6 @@ from leastwise.web.replies import Reply
 
 # How long a client may be silent, and how far it may fall behind the pace that would finish in time.
 _GRACE_SECONDS = 15
-_LINGER_SECONDS = 10
 
 
 def check_size(size: int) -> None:
@@ -93,22 +92,22 @@ class Transfer:
         elif len(body) <= MIB:
             await send({"type": "http.response.body", "body": body})
         else:
-            await self._write_in_pieces(memoryview(body))
+            await self._write_in_pieces(body)
 
     async def _linger(self) -> None:
         """Discard the rest of a refused body. Closing under a client that is still sending would lose it the reply."""
         with suppress(TimeoutError, Vanished):
-            async with asyncio.timeout(_LINGER_SECONDS):
+            async with asyncio.timeout(settings().max_upload_seconds):
                 while self._unread:
-                    await self._next()
+                    async with asyncio.timeout(_GRACE_SECONDS):
+                        await self._next()
 
-    async def _write_in_pieces(self, body: memoryview) -> None:
+    async def _write_in_pieces(self, body: bytes) -> None:
         """Each piece waits for the one before, so a client that stops reading is noticed and dropped."""
-        clock = asyncio.get_running_loop().time
-        deadline = clock() + settings().max_upload_seconds
         with suppress(TimeoutError):
-            for start in range(0, len(body), MIB):
-                # A copy, because the transport keeps what it could not write and a view would keep the whole reply.
-                piece, more = bytes(body[start : start + MIB]), start + MIB < len(body)
-                async with asyncio.timeout_at(min(deadline, clock() + 2 * _GRACE_SECONDS)):
-                    await self._send({"type": "http.response.body", "body": piece, "more_body": more})
+            async with asyncio.timeout(settings().max_upload_seconds):
+                for start in range(0, len(body), MIB):
+                    # A copy: the transport keeps what it could not write, and a view would keep the whole reply.
+                    piece, more = body[start : start + MIB], start + MIB < len(body)
+                    async with asyncio.timeout(2 * _GRACE_SECONDS):
+                        await self._send({"type": "http.response.body", "body": piece, "more_body": more})
