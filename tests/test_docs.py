@@ -32,6 +32,7 @@ def replies(page, server):
 
 def test_the_readme_shows_the_real_reply(server):
     (reply,), shown = replies("README.md", server), json.loads(blocks("README.md", "json")[0])
+    assert reply["terms"] == shown.pop("terms")
     assert {field: reply[field] for field in shown} == {k: pytest.approx(v, rel=1e-12) for k, v in shown.items()}
 
 

@@ -76,9 +76,8 @@ class Frame:
 
     def gaps(self) -> dict[str, NDArray[np.bool_]]:
         """For each column that has gaps, where they are."""
-        # A minimum is NaN if any value is, and unlike a mask it allocates nothing.
-        found = {name: np.isnan(x) for name, x in self.numbers.items() if len(x) and (low := x.min()) != low}
-        return found | {name: c.codes < 0 for name, c in self.categories.items() if self.count and c.codes.min() < 0}
+        found = {name: gap for name, values in self.numbers.items() if np.count_nonzero(gap := np.isnan(values))}
+        return found | {name: gap for name, c in self.categories.items() if np.count_nonzero(gap := c.codes < 0)}
 
     def take(self, rows: Indices) -> "Frame":
         numbers = {name: values[rows] for name, values in self.numbers.items()}

@@ -119,7 +119,8 @@ class Matrices:
         ones = [] if self.formula.ones is None else [self.formula.ones]
         found: dict[str, NDArray[np.bool_]] = {}
         for name, array, names in ("X", self.X, ones + self.formula.inputs), ("y", self.y, self.formula.outputs):
-            if array is None or not array.size or -LARGEST <= array.min() <= array.max() <= LARGEST:
+            # One pass shows that all is well, as it usually is.
+            if array is None or np.einsum("ij,ij->", array, array) <= LARGEST:
                 continue
             if max(np.fmax.reduce(array, None), -np.fmin.reduce(array, None)) > LARGEST:
                 row, column = map(int, np.argwhere(np.abs(array) > LARGEST)[0])

@@ -61,7 +61,9 @@ class Solved:
         solution, root = self.solution, self.estimates.root
         size = np.hypot(lengths(solution.effects, -2), solution.residual_norms)[..., None, :]
         reach = (lengths(root, -1) + solution.dependent)[..., None]
-        fine = np.isfinite(self.estimates.coefficients + reach) & ((np.minimum(reach, 1) * size > 1e-290) | (size == 0))
+        fine = np.isfinite(self.estimates.coefficients + solution.shifted[..., root.shape[-1] :] + reach) & (
+            (np.minimum(reach, 1) * size > 1e-290) | (size == 0)
+        )
         return np.asarray(np.logical_and.reduce(fine, (-2, -1)))
 
 
@@ -91,7 +93,7 @@ def settle(
 
 def check_rank(solved: Solved, on_collinear: str) -> list[Notice]:
     """Refuse dependent columns, or say that they were dropped."""
-    if not (solved.representable() and np.isfinite(solved.solution.nulls).all()):
+    if not solved.representable() or (solved.solution.slack.size and not np.isfinite(solved.solution.nulls).all()):
         detail = "A coefficient is beyond the range of 64-bit floats. Change the units of the target or the predictors."
         raise LeastwiseError("invalid_value", detail)
     if not (dependencies := _single_levels(solved.design) + _dependencies(solved)):

@@ -67,7 +67,8 @@ class Projection:
 
     def each(self, rows: Rows, work: Callable[[slice, Floats], None]) -> None:
         """`work` on each shifted block, for results that it writes row by row."""
-        list(self.spans(rows, lambda blocks: list(starmap(work, blocks))))
+        for _ in self.spans(rows, lambda blocks: list(starmap(work, blocks))):
+            pass
 
     def coordinates(self, block: Floats) -> Floats:
         """(q, m). A row's squared length, times its weight, is its leverage."""

@@ -15,8 +15,13 @@ from leastwise.solver.solution import Solution
 
 def lengths(array: Floats, axis: int) -> Floats:
     """Euclidean lengths, without squares that could overflow."""
-    result: Floats = np.hypot.reduce(array, axis, initial=0.0)
-    return result
+    if array.size > 4096:
+        # Squares are ten times faster, and as good if no sum of them comes near the ends of the range.
+        moved = np.moveaxis(array, axis, -1)
+        squares = np.einsum("...i,...i->...", moved, moved)
+        if 1e-250 < squares.min() <= squares.max() < 1e250:
+            return np.asarray(np.sqrt(squares))
+    return np.asarray(np.hypot.reduce(array, axis, initial=0.0))
 
 
 def _positive(values: Floats) -> Floats:
