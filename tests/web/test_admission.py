@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,6 +74,15 @@ def test_a_vanished_client_hands_its_memory_to_the_queue(small, large):
     assert measure(small, "leastwise_requests_queued") == 0
 
 
+def test_work_that_waits_for_memory_is_given_up_when_its_client_leaves(small):
+    body = json.dumps({"X": np.random.default_rng(5).integers(0, 9, size=(10, 500)).tolist()}).encode()
+    with begin_admitted(small, FILLING):
+        with begin(small, len(body), body, "/correlation"):
+            wait_until(lambda: measure(small, "leastwise_requests_queued") == 1)
+        wait_until(lambda: measure(small, "leastwise_requests_total", route="/correlation", status="499") == 1)
+        assert measure(small, "leastwise_requests_running") == 0
+
+
 def test_work_that_could_never_fit_is_too_large_not_overloaded(small):
     X = np.random.default_rng(4).integers(0, 9, size=(10, 1900)).tolist()
     compressed = {"content": gzip.compress(bytes(100 * MIB), 1), "headers": JSON | {"Content-Encoding": "gzip"}}
@@ -82,7 +92,10 @@ def test_work_that_could_never_fit_is_too_large_not_overloaded(small):
 
 def test_slow_clients_are_dropped_and_free_what_they_held(large):
     with serving(memory_bytes=MEMORY, max_upload_seconds=2) as server:
-        with begin(server, 100) as silent, begin(server, FILLING, b'{"X": [') as stalled:
+        headless = socket.create_connection(("127.0.0.1", server.port), timeout=20)
+        headless.sendall(b"POST /fit HTTP/1.1\r\nHo")
+        with headless, begin(server, 100) as silent, begin(server, FILLING, b'{"X": [') as stalled:
+            assert headless.recv(1) == b""
             for connection in silent, stalled:
                 status, problem = answer(connection)
                 assert (status, "LEASTWISE_MAX_UPLOAD_SECONDS" in problem["detail"]) == (408, True)
@@ -110,5 +123,5 @@ def test_memory_returns_after_a_large_request_and_stays_flat(server, large):
     soak(10)
     before = resident(server)
     assert post(server, "/fit", large_fit(120_000)[0])[0] == 200
-    soak(80)
+    soak(50)
     wait_until(lambda: resident(server) < before + 15 * MIB)

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import resource
+import socket
 import sys
 
 import psutil
@@ -98,6 +99,19 @@ def test_a_client_that_keeps_sending_still_gets_the_refusal(capped):
 def test_a_body_of_unknown_length_is_limited_too(capped):
     reply = capped.http.post("/fit", content=(bytes(MIB) for _ in range(70)), headers=JSON)
     assert "LEASTWISE_MAX_BODY_BYTES" in refused(reply, 413, "too_large")
+
+
+def test_endless_headers_are_cut_off(capped):
+    with socket.create_connection(("127.0.0.1", capped.port), timeout=20) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nCookie: ")
+        with pytest.raises(ConnectionError):
+            connection.sendall(b"a" * 50 * MIB)
+
+
+def test_a_request_that_is_not_http_gets_a_problem(capped):
+    with begin(capped, "many") as connection:
+        status, problem = answer(connection)
+    assert (status, problem["status"], problem["code"]) == (400, 400, "invalid_request")
 
 
 @pytest.mark.parametrize("name", Settings.model_fields)

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from leastwise.errors import LeastwiseError
 from leastwise.limits import settings
 from leastwise.web import logs, machine
+from leastwise.web.connection import Connection
 
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
@@ -48,6 +49,7 @@ def launch(host: str, port: int, workers: int) -> None:
             host=host,
             port=port,
             workers=workers,
+            http=Connection,
             ws="none",
             log_config=logs.CONFIGURATION,
             access_log=False,

@@ -1,6 +1,7 @@
 """The path of a data request: check the key, make room, read the body, work in the right lane, and reply."""
 
 import asyncio
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from starlette.types import Receive, Scope, Send
@@ -40,6 +41,8 @@ class Handler:
                 reply = await self._work(call, transfer, ticket)
             except Exception as error:
                 reply = problem(overloaded() if isinstance(error, MemoryError) else error, scope)
+                # An error is often part of a cycle, and its frames would keep the rows until that is collected.
+                traceback.clear_frames(error.__traceback__)
             call.body, call.request = b"", None
             # A connection stays with the worker that accepted it. One that reconnects may find a worker that is idle.
             crowded = call.lane is Lane.HEAVY and self.pipeline.has_siblings and admission.threads[Lane.HEAVY].used > 0
@@ -48,7 +51,7 @@ class Handler:
             pass
         finally:
             ticket.keep(0)
-            if call.lane is not Lane.LOOP or scope["log"].get("bytes", 0) > SMALL_BODY:
+            if call.lane is Lane.HEAVY or scope["log"].get("bytes", 0) > SMALL_BODY:
                 admission.clean_when_quiet()
 
     async def _read(self, call: Call, transfer: Transfer) -> None:
