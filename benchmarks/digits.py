@@ -10,7 +10,6 @@ from typing import Any
 
 import leastwise
 import numpy as np
-import pandas as pd
 
 from benchmarks import nist
 from benchmarks.nist import Problem
@@ -18,7 +17,7 @@ from benchmarks.report import machine, print_row
 
 Answer = dict[str, Any]
 
-# Numbers travel in hexadecimal, so that none is rounded on the way.
+# The rows travel in hexadecimal, since R may round a decimal differently.
 _R_PROGRAM = """
 rows <- as.matrix(read.table(file("stdin"), colClasses = "numeric"))
 y <- rows[, 1]; X <- rows[, -1]
@@ -62,11 +61,12 @@ def statsmodels(problem: Problem) -> Answer:
 
 
 def pyfixest(problem: Problem) -> Answer:
+    from pandas import DataFrame
     from pyfixest import feols
 
     columns = _columns(problem)
     text = f"y ~ {' + '.join(columns)}{'' if problem.intercept else ' - 1'}"
-    result = feols(text, pd.DataFrame(columns | {"y": problem.y}), "iid")
+    result = feols(text, DataFrame(columns | {"y": problem.y}), "iid")
     return {"coefficients": result.coef(), "std_errors": result.se()}
 
 

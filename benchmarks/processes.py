@@ -71,31 +71,31 @@ def command(name: str, *arguments: Any, read: Callable[[bytes], Any] = orjson.lo
     """A whole process, from its start to its exit."""
     peaks: list[int] = []
 
-    def watch(pid: int) -> None:
+    def watch(pid: int, readings: list[int]) -> None:
         # The kernel's own figure for a finished child would count this process's memory too.
         with suppress(OSError, IndexError):
             while True:
-                peaks.append(memory(pid))
+                readings.append(memory(pid))
                 sleep(0.02)
 
     def run() -> bytes:
         process = _start(list(arguments), {}, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        Thread(target=watch, args=[process.pid], daemon=True).start()
+        readings: list[int] = []
+        Thread(target=watch, args=[process.pid, readings], daemon=True).start()
         try:
             output, errors = process.communicate()
         finally:
             process.kill()
         if process.returncode:
             raise RuntimeError(f"exit status {process.returncode}: {_last_line(errors)}")
-        succeeded.append(True)
+        peaks.append(max(readings, default=0))
         return output
 
     def peak() -> int:
-        if not succeeded:
+        if not peaks:
             run()
         return max(peaks)
 
-    succeeded: list[bool] = []
     return Side(name, run, read, peak, once=once)
 
 

@@ -1,7 +1,7 @@
 """The command line, whole process.
 
-Memory is the process's peak. The 100 million rows are the same files ten times over. The Dask cluster has two worker
-processes of one thread, and is running beforehand.
+Memory is the process's peak. On 10 million rows the pandas script is run once, and needs about 13 GB. The 100 million
+rows are the same files ten times over. The Dask cluster has two worker processes of one thread, and starts beforehand.
 """
 
 import json

@@ -1,12 +1,15 @@
 """Under load.
 
-The clients share the cores with the server. With two workers, each request has a new connection, as behind a balancer.
+The clients share the cores with the server. Where workers are compared, each request has a new connection, so that an
+idle worker can take it.
 """
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from time import perf_counter, sleep
+
+import orjson
 
 from benchmarks import data
 from benchmarks.case import GB, KEEPS_UP, MB, Case, Row, Side, grows, under
@@ -51,7 +54,9 @@ def overload(clients):
     request = encode("/fit", data.matrix(200_000, 20))
     with leastwise(memory_bytes=2 * GB).fresh() as (port, pid), ThreadPoolExecutor(clients) as pool:
         before = memory(pid, "VmRSS")
-        list(pool.map(lambda _: Connection(port).send(request, (200, 503)), range(clients)))
+        replies = pool.map(lambda _: orjson.loads(Connection(port).send(request, (200, 503))), range(clients))
+        if len({tuple(reply["coefficients"]) for reply in replies if "code" not in reply}) != 1:
+            raise ValueError("no fit was answered, or the answers differ")
         yield Row(memory(pid), under(2 * GB, "2 GB at the peak"), in_bytes=True)
         sleep(3)
         yield Row(memory(pid, "VmRSS") - before, under(100 * MB, "100 MB kept afterwards"), in_bytes=True)

@@ -11,7 +11,7 @@ from benchmarks import data, files, floors
 from benchmarks.case import KEEPS_UP, MB, Case, Row, grows, under
 from benchmarks.peers import mlserver
 from benchmarks.servers import BASELINE, OURS, mlserver_of
-from benchmarks.timing import race
+from benchmarks.timing import alone, race
 from benchmarks.wire import as_json, encode
 
 
@@ -64,6 +64,11 @@ def dummy_memory(rows, levels):
     )
 
 
+def for_the_page(path, **options):
+    request = encode(path, files.CSV.encode(data.table(500_000)), files.CSV.media_type, **options)
+    return alone(OURS.asked(request), under(2, "2 s"))
+
+
 CASES = [
     Case("csv", "CSV, 300,000 rows", file, files.CSV, 300_000, 5),
     Case("parquet", "Parquet, 300,000 rows", file, files.PARQUET, 300_000, 8),
@@ -80,4 +85,6 @@ CASES = [
     Case("xlsx", "XLSX, 10,000 rows", file, files.XLSX, 10_000),
     Case("columns", "JSON columns, 50,000 rows", json_table, 50_000, as_columns),
     Case("records", "JSON records, 50,000 rows", json_table, 50_000, pl.DataFrame.to_dicts),
+    Case("page-columns", "`/columns`, CSV, 500,000 rows", for_the_page, "/columns"),
+    Case("page-plot", "`/plot`, CSV, 500,000 rows", for_the_page, "/plot", formula=data.FORMULA),
 ]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from itertools import combinations, permutations
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from benchmarks.case import Side
@@ -15,7 +14,9 @@ def numpy(X: np.ndarray) -> Side:
 
 
 def pandas(X: np.ndarray) -> Side:
-    return _side("pandas", pd.DataFrame(X).corr)
+    from pandas import DataFrame
+
+    return _side("pandas", DataFrame(X).corr)
 
 
 def spearman(X: np.ndarray) -> Side:
