@@ -42,6 +42,14 @@ def test_large_data_takes_only_the_slices_that_it_needs(condition, route):
     assert fit_digits(fit, [np.ones(len(y)), *X.T], y) >= 13
 
 
+@pytest.mark.parametrize("condition", [1e2, 1e5, 1e6])
+def test_outliers_cost_no_digits(condition):
+    X, _ = problem(10, 20_000, 3, condition, 1)
+    X *= np.random.default_rng(10).standard_cauchy((20_000, 1))
+    y = X @ [1, 2, 3] + np.random.default_rng(11).normal(size=20_000)
+    assert fit_digits(leastwise.fit(X, y), [np.ones(20_000), *X.T], y) >= 13
+
+
 @pytest.mark.parametrize("seed", range(16))
 def test_repeated_decimals_whose_rounding_does_not_average_out(seed):
     rng = np.random.default_rng(seed)

@@ -57,7 +57,7 @@ def solve(moments: Moments, intercept: bool = True, roughness: Floats | float = 
     products = moments.products[..., first:, first:].scaled(shrink[..., :q, None] * shrink[..., None, :])
     squares = moments.squares.scaled(np.square(shrink[..., q:]))
 
-    found, needed = _factorise(products, squares, sizes)
+    found, needed = _factorise(products, squares, sizes, weight, diagonal)
     solved = _unshifted(found.solved, origin * (shrink / shrink[..., :1]), needed) if intercept else found.solved
     if np.count_nonzero(found.residual_squares) < found.residual_squares.size:
         _clear_noise(found, solved, sizes, intercept)
@@ -97,7 +97,9 @@ def _unshifted(solved: Extended, shift: Floats, needed: NDArray[np.int_]) -> Ext
     return Extended.concatenate([row, solved[..., 1:, :]], -2)
 
 
-def _factorise(products: Extended, squares: Extended, sizes: Floats) -> tuple[Factorisation, NDArray[np.int_]]:
+def _factorise(
+    products: Extended, squares: Extended, sizes: Floats, weight: Floats, diagonal: Floats
+) -> tuple[Factorisation, NDArray[np.int_]]:
     try:
         found, enough = refined(products, squares, sizes)
         if enough.ndim or enough:
@@ -106,7 +108,9 @@ def _factorise(products: Extended, squares: Extended, sizes: Floats) -> tuple[Fa
         if sizes.ndim > 1:
             raise
     found = eliminated(products, squares, sizes)
-    in_doubt = found.dependent.any() or amplification(found.solved.hi, found.residual_squares).max() > 1e12
+    # Slices are cut relative to a column's largest value, so a column that is mostly far smaller keeps fewer bits.
+    growth = amplification(found.solved.hi, found.residual_squares).max() * weight[0]
+    in_doubt = found.dependent.any() or growth > 5e15 * diagonal.min()
     return found, np.array(ALL_SLICES if in_doubt else 3)
 
 
