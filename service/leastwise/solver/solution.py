@@ -109,8 +109,9 @@ def _factorise(
             raise
     found = eliminated(products, squares, sizes)
     # Slices are cut relative to a column's largest value, so a column that is mostly far smaller keeps fewer bits.
-    growth = amplification(found.solved.hi, found.residual_squares).max() * weight[0]
-    in_doubt = found.dependent.any() or growth > 5e15 * diagonal.min()
+    # The bound was found by comparing three slices with four; it keeps their difference below 1e-13.
+    growth = amplification(found.solved.hi, found.residual_squares).max()
+    in_doubt = found.dependent.any() or growth > 3e16 * (diagonal.min() / weight[0]) ** 1.5
     return found, np.array(ALL_SLICES if in_doubt else 3)
 
 
