@@ -7,6 +7,8 @@ from pathlib import Path
 
 import jsonschema_rs
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.servers import ROOT, need, serving
 
@@ -43,6 +45,40 @@ def test_an_example_runs_and_matches_the_schemas(http, name):
     reply = http.request(method, path.format(name="example"), json=body)
     assert reply.status_code == 200, reply.text
     check(reply.json(), operation["responses"]["200"]["content"])
+
+
+ODD_NUMBERS = st.sampled_from([0, 1, -1, 0.5, 1e-300, 1e300, 2**63, None, True])
+ODD_VALUES = ODD_NUMBERS | st.sampled_from(["", "hours", "group", "x1", "x1 = 0", [], {}, ["hours"], [[]], [1] * 5])
+
+
+def values_for(schema):
+    if "enum" in schema:
+        return st.sampled_from(schema["enum"])
+    return st.lists(values_for(schema["items"]), max_size=4) if "enum" in schema.get("items", {}) else ODD_VALUES
+
+
+def disturb(value, draw):
+    if isinstance(value, dict):
+        return {key: item if key.startswith("model") else disturb(item, draw) for key, item in value.items()}
+    if isinstance(value, list):
+        return [disturb(item, draw) for item in value]
+    return draw(ODD_NUMBERS) if isinstance(value, int) and draw(st.integers(0, 11)) == 11 else value
+
+
+# Requests made from the schema alone are nearly all refused. These begin valid, so many of them reach a result.
+@settings(max_examples=600)
+@given(st.sampled_from(list(EXAMPLES)), st.data())
+def test_a_disturbed_example_gets_a_reply_within_the_document(http, name, data):
+    method, path, operation, body = EXAMPLES[name]
+    reference = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+    options = DOCUMENT["components"]["schemas"][reference.rpartition("/")[2]]["properties"]
+    choices = [option for option, schema in options.items() if "enum" in json.dumps(schema)]
+    added = data.draw(st.lists(st.sampled_from([*choices * 4, *options]), max_size=2))
+    body = disturb(body, data.draw) | {option: data.draw(values_for(options[option])) for option in added}
+    reply = http.request(method, path.format(name="disturbed"), json=body)
+    assert reply.status_code in (200, 404, 413, 422), reply.text
+    if reply.is_success:
+        check(reply.json(), operation["responses"]["200"]["content"])
 
 
 def test_the_docs_need_no_internet(http):

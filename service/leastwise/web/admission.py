@@ -44,8 +44,8 @@ class Pool:
 class Admission:
     def __init__(self, memory: int, cores: int) -> None:
         self.memory = Pool(memory)
-        # At least two, so that one long fit does not shut out every other.
-        self.threads = {Lane.LIGHT: Pool(4), Lane.STORAGE: Pool(8), Lane.HEAVY: Pool(max(2, cores))}
+        # At least two, so that one long fit does not shut out every other; few, because each one uses every core.
+        self.threads = {Lane.LIGHT: Pool(4), Lane.STORAGE: Pool(8), Lane.HEAVY: Pool(min(max(2, cores), 4))}
         self.queue: dict[asyncio.Future[None], tuple[Pool, int, float]] = {}
         self._cleaning: asyncio.TimerHandle | None = None
 
