@@ -51,3 +51,9 @@ def test_arrow_carries_nulls_and_metadata(media_type, opened, read):
     table = opened(body).read_all()
     assert table.to_pydict() == read(io.BytesIO(body)).to_dict(as_series=False) == {"p": [1.5, None], "q": [2.0, 4.0]}
     assert table.schema.metadata == {b"warnings": '["é"]'.encode(), b"k": b""}
+
+
+def test_a_long_array_is_the_same_when_written_in_pieces():
+    values = np.arange(2_200_000.0).reshape(2, -1).T
+    reply = json.loads(encode_json(Result(values)))
+    assert np.array_equal(reply["values"], values)

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATACLASS
+_NUMBERS_AT_A_TIME = 1 << 20
 
 
 def encode_json(result: Any) -> bytes:
@@ -30,10 +31,18 @@ def _plain(value: Any) -> Any:
         return np.ascontiguousarray(value) if strided else value.tolist()
     kind: type = type(value)
     if (names := _field_names(kind)) is not None:
-        return {name: item for name in names if (item := getattr(value, name)) is not None}
+        return {name: _in_pieces(item) for name in names if (item := getattr(value, name)) is not None}
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"{kind.__name__} has no JSON form")
+
+
+def _in_pieces(value: Any) -> Any:
+    """A long array already written, since one call of orjson holds up every other request until it ends."""
+    if type(value) is not np.ndarray or value.size <= _NUMBERS_AT_A_TIME:
+        return value
+    pieces = np.array_split(value, min(len(value), 1 + value.size // _NUMBERS_AT_A_TIME))
+    return orjson.Fragment(b"[%b]" % b",".join(encode_json(piece)[1:-1] for piece in pieces))
 
 
 def _mended(value: Any) -> Any:
