@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from leastwise.solver.extended import Extended, exact_product, exact_sum, matmul
+from leastwise.solver.extended import Extended, cut, exact_product, exact_sum, gram, matmul
 
 fractions = np.vectorize(Fraction, otypes=[object])
 
@@ -34,3 +34,10 @@ def test_each_slice_adds_twenty_bits_to_a_product(slices, bits):
     a, b = random_extended(rng, (3, 500)), Extended.of(rng.uniform(0.5, 1, (500, 2)))
     error = np.abs(exactly(matmul(a, b, slices)) - exactly(a) @ exactly(b))
     assert (error < 2.0**-bits * (np.abs(a.hi) @ b.hi)).all()
+
+
+@pytest.mark.parametrize(("slices", "bits"), [(2, 72), (3, 92), (4, 102)])
+def test_a_wide_gram_matrix_is_as_exact(slices, bits):
+    a = np.random.default_rng(3).uniform(0.5, 1, (64, 300))
+    found = gram(cut(a, slices))[:3, :3]
+    assert (np.abs(exactly(found) - fractions(a[:3]) @ fractions(a[:3].T)) < 2.0**-bits * found.hi).all()

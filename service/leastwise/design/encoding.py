@@ -82,6 +82,9 @@ def encode(
         return found
 
     def fill_term(out: Floats, term: tuple[int, ...], rows: slice) -> int:
+        if len(term) == 1 and term[0] in values and not formula.variables[term[0]].degree:
+            out[0] = values[term[0]][rows]
+            return 1
         # Only one cell of the factors is nonzero in a row, so dummies are placed and never multiplied.
         stride, cells, numbers = 1, None, []
         for place in term:

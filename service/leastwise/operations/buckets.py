@@ -3,8 +3,9 @@
 This only saves time: a group that is left out here, or that turns out to be irregular, is fitted by itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -120,12 +121,17 @@ class _Buckets:
         if not self.design.formula.stacked:
             fields = {name: values[..., 0] for name, values in fields.items()}
         fields["condition_number"] = fields["condition_number"].ravel()
-        columns = [each.tolist() if each.ndim == 1 else np.ascontiguousarray(each) for each in fields.values()]
-        shared = constants(solved, errors, method, self.request)
-        for group, fine, omitted, document, *values in zip(
-            groups, sound.tolist(), lost, model.documents(), *columns, strict=True
-        ):
+        columns: dict[str, Iterable[Any]] = {
+            **{name: repeat(value) for name, value in constants(solved, errors, method, self.request).items()},
+            **{name: each.tolist() if each.ndim == 1 else np.ascontiguousarray(each) for name, each in fields.items()},
+            "key": [self.keys[group] for group in groups],
+            "n_dropped": [each.count for each in lost],
+            "warnings": [each.notices() for each in lost],
+            "model": model.documents(),
+        }
+        for group, fine, values in zip(groups, sound.tolist(), zip(*columns.values(), strict=False), strict=True):
             if fine:
-                own = {"key": self.keys[group], "n_dropped": omitted.count, "warnings": omitted.notices()}
-                own.update(zip(fields, values, strict=True))
-                yield group, Fit(**shared, **own, model=document)
+                # A frozen dataclass sets its forty fields one by one, which would take a quarter of all the time.
+                fit = Fit.__new__(Fit)
+                object.__setattr__(fit, "__dict__", dict(zip(columns, values, strict=False)))
+                yield group, fit

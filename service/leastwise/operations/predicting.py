@@ -41,11 +41,13 @@ def predict(request: PredictRequest) -> PredictResult:
     body, rows, kept, notices = _usable(design, given, request.on_unseen)
     values, outside = _evaluate(model, rows, request)
     if isinstance(body, Frame) and not design.plain:
-        ranges = zip(design.numeric_inputs, model.tally.low.tolist(), model.tally.high.tolist(), strict=True)
-        outside = np.array([(body.numbers[name] < low) | (body.numbers[name] > high) for name, low, high in ranges])
+        inputs = np.array([body.numbers[name] for name in design.numeric_inputs]).reshape(
+            len(model.tally.low), body.count
+        )
+        outside = (inputs < model.tally.low[:, None]) | (inputs > model.tally.high[:, None])
     if np.count_nonzero(outside):
-        columns = [design.numeric_inputs[place] for place in outside.any(1).nonzero()[0].tolist()]
-        far, message = outside.any(0).nonzero()[0], f"outside the fitted range of {listing(columns)}."
+        columns = [design.numeric_inputs[place] for place in np.nonzero(outside.any(1))[0].tolist()]
+        far, message = np.nonzero(outside.any(0))[0], f"outside the fitted range of {listing(columns)}."
         notices.append(Notice.about_rows("extrapolation", message, far if kept is None else kept[far], columns))
     if np.count_nonzero(np.isfinite(values)) < values.size:
         notices += _explain(model, rows, values, kept)

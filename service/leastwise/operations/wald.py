@@ -1,7 +1,6 @@
 """Tests of several coefficients at once: hypotheses and ANOVA. Each function gives a result for each target."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from leastwise.budget import claim
 from leastwise.design.centring import roughness
@@ -13,6 +12,7 @@ from leastwise.schemas.options import refusal
 from leastwise.schemas.results import Anova, Hypothesis
 from leastwise.solver.distributions import f_p_values
 from leastwise.solver.extended import Floats, matmul, power_above
+from leastwise.solver.factorisation import invert_upper
 from leastwise.solver.solution import solve
 from leastwise.solver.statistics import Errors, lengths
 
@@ -21,7 +21,9 @@ def _orthonormal(combinations: Floats, values: Floats) -> tuple[Floats, Floats]:
     """An orthonormal basis (q, r) for r combinations, taken in order, and the effects (r, t) of their `values`."""
     length = lengths(combinations, 1)[:, None]
     basis, triangle = np.linalg.qr((combinations / length).T)
-    return basis, solve_triangular(triangle, values / length, trans="T", check_finite=False)
+    if not triangle.diagonal().all():
+        raise refusal("hypotheses", "The restrictions can't be told apart at this precision. Test them one by one.")
+    return basis, invert_upper(triangle).T @ (values / length)
 
 
 def hypotheses(solved: Solved, errors: Errors, texts: list[str]) -> list[list[Hypothesis]]:

@@ -78,12 +78,8 @@ class Model:
         table = np.concatenate([part.reshape(batch, -1) for part in parts], 1, dtype="<f8")
         structure = _structure_text(tally.design, self.method, len(projection.slack))
         common = {"format_version": FORMAT_VERSION, "structure": structure}
-        opening, documents = sha256(structure.encode()), []
-        for row in table:
-            numbers, digest = b2a_base64(row, newline=False), opening.copy()
-            digest.update(numbers)
-            documents.append({**common, "numbers": numbers.decode(), "checksum": digest.hexdigest()})
-        return documents
+        opening, texts = structure.encode(), (b2a_base64(row, newline=False) for row in table)
+        return [{**common, "numbers": text.decode(), "checksum": sha256(opening + text).hexdigest()} for text in texts]
 
 
 @lru_cache(maxsize=8)

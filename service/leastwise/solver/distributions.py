@@ -3,14 +3,14 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
+import scipy  # It loads `special` on first use, which spares a plain prediction a fifth of a second.
 
 from leastwise.solver.extended import Floats
 
 
 def t_p_values(t: Floats, df: Floats | float) -> Floats:
     """Two-sided."""
-    return np.asarray(2 * special.stdtr(df, -np.abs(t)))
+    return np.asarray(2 * scipy.special.stdtr(df, -np.abs(t)))
 
 
 def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
@@ -23,7 +23,9 @@ def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
         series = np.ones_like(ratio)
         for n in range(8, -1, -1):
             series = 1 - series * ratio * (n + 0.5) / (half + 1 + n)
-        tail = -half * np.log1p(1 / ratio) + np.log1p(ratio) / 2 + np.log(series / half) - special.betaln(half, 0.5)
+        tail = (
+            -half * np.log1p(1 / ratio) + np.log1p(ratio) / 2 + np.log(series / half) - scipy.special.betaln(half, 0.5)
+        )
         logs[tiny] = tail / np.log(10)
     return logs
 
@@ -31,12 +33,12 @@ def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
 @lru_cache(maxsize=1024)
 def t_quantile(confidence: float, df: float) -> float:
     """Half the width of an interval, in standard errors."""
-    return -float(special.stdtrit(df, (1 - confidence) / 2))
+    return -float(scipy.special.stdtrit(df, (1 - confidence) / 2))
 
 
 def f_p_values(f: Floats, numerator: Floats | float, denominator: Floats | float) -> Floats:
-    return np.asarray(special.fdtrc(numerator, denominator, f))
+    return np.asarray(scipy.special.fdtrc(numerator, denominator, f))
 
 
 def chi_squared_p_values(statistic: Floats, df: float) -> Floats:
-    return np.asarray(special.chdtrc(df, statistic))
+    return np.asarray(scipy.special.chdtrc(df, statistic))

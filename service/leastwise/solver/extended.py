@@ -6,11 +6,14 @@ their dot products are exact in float64, multiply the slices with BLAS, and add 
 
 from dataclasses import dataclass
 from functools import cache, reduce
+from itertools import accumulate
 from operator import add
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from leastwise.solver.threads import shared_matmul
 
 Floats = NDArray[np.float64]
 
@@ -127,9 +130,35 @@ def cut(value: Extended | Floats, slices: int, bound: Floats | float | None = No
 def join(left: Floats, right: Floats) -> Extended:
     """left @ right.T, given their slices."""
     (*batch, slices, rows, n), columns = left.shape, right.shape[-2]
-    stacked = left.reshape(*batch, slices * rows, n) @ right.reshape(*right.shape[:-3], slices * columns, n).mT
+    stacked = shared_matmul(
+        left.reshape(*batch, slices * rows, n), right.reshape(*right.shape[:-3], slices * columns, n).mT
+    )
     products = stacked.reshape(*stacked.shape[:-2], slices, rows, slices, columns)
-    first, *exact, rounded = [reduce(np.add, map(products.__getitem__, pairs)) for pairs in _orders(slices)]
+    return _total(*[reduce(np.add, map(products.__getitem__, pairs)) for pairs in _orders(slices)])
+
+
+def gram(pieces: Floats) -> Extended:
+    """join(pieces, pieces). Where the rows are many, it pays to make only the products that matter, one by one."""
+    slices = pieces.shape[-3]
+    if pieces.shape[-2] < 64 or pieces.ndim > 3:
+        return join(pieces, pieces)
+
+    def both_ways(a: Floats, b: Floats) -> Floats:
+        product = a @ b.T
+        return product + product.T
+
+    def order(size: int) -> Floats:
+        middle = [] if size % 2 else [pieces[size // 2] @ pieces[size // 2].T]
+        return reduce(np.add, [both_ways(pieces[i], pieces[size - i]) for i in range((size + 1) // 2)] + middle)
+
+    # A slice meets the sum of all those that are too small to pair with it exactly.
+    tails = list(accumulate(pieces[: slices // 2 - 1 : -1], np.add))
+    rounded = [both_ways(head, tail) for head, tail in zip(pieces[: slices // 2], tails, strict=False)]
+    return _total(*map(order, range(slices - 1)), reduce(np.add, rounded, tails[-1] @ tails[-1].T))
+
+
+def _total(first: Floats, *orders: Floats) -> Extended:
+    *exact, rounded = orders
     if not exact:
         return _tidy(first, rounded)
     total = reduce(add, exact[1:], exact_sum(first, exact[0]))

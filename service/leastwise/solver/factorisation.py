@@ -36,6 +36,17 @@ def amplification(solved: Floats, residual_squares: Floats) -> Floats:
     return growth
 
 
+def invert_upper(triangle: NDArray[np.floating]) -> Floats:
+    """The inverse of an upper triangular matrix. By halves, since LAPACK's general inverse does six times the work."""
+    if (half := triangle.shape[-1] // 2) < 32:
+        return np.asarray(np.linalg.inv(triangle), np.float64)
+    inverse = np.zeros(triangle.shape)
+    top = inverse[..., :half, :half] = invert_upper(triangle[..., :half, :half])
+    bottom = inverse[..., half:, half:] = invert_upper(triangle[..., half:, half:])
+    inverse[..., :half, half:] = -top @ triangle[..., :half, half:] @ bottom
+    return inverse
+
+
 @lru_cache(maxsize=4)
 def _patterns(q: int) -> tuple[Floats, Floats, Floats]:
     """The identity, a ridge, and the weights that halve a symmetric matrix into an upper triangle."""
@@ -52,12 +63,13 @@ def refined(products: Extended, squares: Extended, sizes: Floats) -> tuple[Facto
     identity, ridge, upper = (_patterns if q < 256 else _patterns.__wrapped__)(q)
     cross = products[..., q:]
     # The ridge lets a singular problem through, to be found wanting below without spoiling the others.
-    rough = np.linalg.inv(np.linalg.cholesky(products.hi[..., :q] + ridge, upper=True))
+    rough = invert_upper(np.linalg.cholesky(products.hi[..., :q] + ridge, upper=True))
     guess = rough @ (rough.mT @ cross.hi)
     first = np.concatenate([rough, guess], -1)
     known, guessed = cut(products.mT, 2, 1.0), cut(first.mT, 2)
     image = join(guessed, known[..., :q, :])
-    whitened = join(guessed[..., :q, :], cut(image, 2)).hi
+    # The image is nearly R and C, whose entries are no larger than the columns are long.
+    whitened = join(guessed[..., :q, :], cut(image, 2, 2.0)).hi
     shortfall = cross.less(image[..., q:, :].mT)
     gain = rough.mT @ shortfall
     # W'GW is nearly the identity, so its inverse Cholesky factor is the identity plus this, to first order.

@@ -55,9 +55,7 @@ class Projection:
         def shifted(blocks: list[slice]) -> Iterator[tuple[slice, Floats]]:
             block = None
             for at in blocks:
-                block = rows.read(at, block)
-                block -= self.shift[: len(block), None]
-                yield at, block
+                yield at, (block := self._shifted(rows, at, block))
 
         @np.errstate(all="ignore")
         def span(blocks: list[slice]) -> Outcome:
@@ -67,8 +65,16 @@ class Projection:
 
     def each(self, rows: Rows, work: Callable[[slice, Floats], None]) -> None:
         """`work` on each shifted block, for results that it writes row by row."""
-        for _ in self.spans(rows, lambda blocks: list(starmap(work, blocks))):
-            pass
+        if rows.count > 1024:
+            list(self.spans(rows, lambda blocks: list(starmap(work, blocks))))
+        elif rows.count:
+            # Setting up a pass would take as long as the work.
+            work(at := slice(0, rows.count), self._shifted(rows, at))
+
+    def _shifted(self, rows: Rows, at: slice, buffer: Floats | None = None) -> Floats:
+        block = rows.read(at, buffer)
+        block -= self.shift[: len(block), None]
+        return block
 
     def coordinates(self, block: Floats) -> Floats:
         """(q, m). A row's squared length, times its weight, is its leverage."""

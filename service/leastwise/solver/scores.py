@@ -9,6 +9,7 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from leastwise.solver.extended import Floats
@@ -66,10 +67,10 @@ def _bartlett(scores: Floats, lags: int) -> Floats:
 
 def sum_by(codes: NDArray[np.integer], values: Floats) -> tuple[Indices, Floats]:
     """The codes that occur, and for each the sum of its rows of `values` (m, c)."""
-    from scipy import sparse
-
     present, places = np.unique(codes, return_inverse=True)
-    member = sparse.csc_array((np.ones(len(codes)), places, np.arange(len(codes) + 1)), (len(present), len(codes)))
+    member = scipy.sparse.csc_array(
+        (np.ones(len(codes)), places, np.arange(len(codes) + 1)), (len(present), len(codes))
+    )
     return present.astype(np.intp), np.asarray(member @ values)
 
 

@@ -137,7 +137,7 @@ def _plain_is_enough(products: Floats, squares: Floats, found: Factorisation, so
     spread = np.linalg.norm(solved[:, :q], axis=1, keepdims=True)
     sensitivity = ((solved[:, :q] / spread) @ found.solved.hi[:, :q].T) ** 2
     in_spread = np.vecdot(sensitivity @ variances[:, :q], sensitivity)
-    in_residual = np.add.reduce(weights * (in_equations + 3 * variances[:, q:])) + (moments.drift * squares) ** 2
+    in_residual = np.add.reduce(weights * (in_equations + 3 * variances[:, q:])) + (moments.drift / 4 * squares) ** 2
     # A coefficient that is lost in its own standard error is held to 13 digits of that error.
     floor = found.residual_squares / moments.count
     return bool(

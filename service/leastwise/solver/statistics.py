@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from leastwise.solver.distributions import f_p_values, log10_t_p_values, t_p_values, t_quantile
 from leastwise.solver.extended import Extended, Floats, matmul
+from leastwise.solver.factorisation import invert_upper
 from leastwise.solver.moments import Moments
 from leastwise.solver.sandwich import Sandwich
 from leastwise.solver.solution import Solution
@@ -15,7 +15,7 @@ from leastwise.solver.solution import Solution
 
 def lengths(array: Floats, axis: int) -> Floats:
     """Euclidean lengths, without squares that could overflow."""
-    if array.size > 4096:
+    if array.size > 512:
         # Squares are ten times faster, and as good if no sum of them comes near the ends of the range.
         moved = np.moveaxis(array, axis, -1)
         squares = np.einsum("...i,...i->...", moved, moved)
@@ -57,7 +57,7 @@ class Estimates:
             return estimates
         # Mapping back can give weight to a dropped column, which is then spread over those that it depends on.
         aliases = forward.hi @ self.aliases
-        aliases = solve_triangular(aliases[dependent], aliases.T, "T", unit_diagonal=True, check_finite=False).T
+        aliases = aliases @ invert_upper(np.triu(aliases[dependent], 1) + np.eye(aliases.shape[1]))
         return replace(estimates, solved=solved - matmul(aliases, solved[dependent]), aliases=aliases)
 
     @property

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from leastwise.solver.extended import Extended, Floats, cut, exact_product, join, power_above, row_dots
+from leastwise.solver.extended import Extended, Floats, cut, exact_product, gram, join, power_above, row_dots
 from leastwise.solver.moments import Moments, scale_of
 from leastwise.solver.threads import block_rows, over_blocks
 
@@ -94,7 +94,7 @@ def of_block(block: Floats, width: int, slices: int, weights: Floats | None = No
         root = power_above(np.sqrt(weights))[..., None, :]
         left, right = cut(exact_product(block, weights[..., None, :] / root), slices), cut(block * root, slices)
     if block.shape[-2] <= 2 * width:
-        square = join(left, right)
+        square = gram(left) if left is right else join(left, right)
         products = square[..., :width, :]
         squares = Extended(square.hi.diagonal(0, -2, -1)[..., width:], square.lo.diagonal(0, -2, -1)[..., width:])
     else:
@@ -125,7 +125,8 @@ def _plain_moments(rows: Rows) -> Moments | None:
                 block *= np.sqrt(weights)
             square, tall = block[:width] @ block[:width].T, block[:width] @ block[width:].T
             products += np.concatenate([square, tall], axis=1)
-            squares += np.vecdot(block[width:], block[width:])
+            # Summed pairwise, since their rounding is what limits a fit that leaves little unexplained.
+            squares += np.add.reduce(np.square(block[width:], out=block[width:]), 1)
         return least, most, products, squares, _drift(block)
 
     lows, highs, products, squares, drifts = zip(*over_blocks(span, rows.count, rows.block_size), strict=True)

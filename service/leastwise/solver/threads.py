@@ -8,6 +8,8 @@ from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Outcome = TypeVar("Outcome")
@@ -39,6 +41,15 @@ def over_blocks(work: Callable[[list[slice]], Outcome], n_rows: int, size: int) 
         yield from pool.map(work, spans)
 
 
+def shared_matmul(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """a @ b, on several cores if the matrices are large in every direction."""
+    if a.ndim > 2 or len(a) < 512 or min(b.shape) < 256:
+        return a @ b
+    product = np.empty((len(a), b.shape[1]))
+    list(over_blocks(lambda blocks: [np.matmul(a[at], b, product[at]) for at in blocks], len(a), 256))
+    return product
+
+
 class _SerialBlas(ContextDecorator):
     """Holds BLAS to one thread, since its own threads change the order of a sum and would compete with ours.
 
@@ -47,7 +58,7 @@ class _SerialBlas(ContextDecorator):
 
     def __init__(self) -> None:
         self._lock, self._users = Lock(), 0
-        self._before: list[int] = []
+        self._lowered: list[tuple[Any, int]] = []
 
     @cached_property
     def _libraries(self) -> list[Any]:
@@ -57,20 +68,16 @@ class _SerialBlas(ContextDecorator):
         with self._lock:
             self._users += 1
             if self._users == 1:
-                self._before = self._set([1] * len(self._libraries))
+                self._lowered = [(blas, count) for blas in self._libraries if (count := blas.get_num_threads()) > 1]
+                for blas, _ in self._lowered:
+                    blas.set_num_threads(1)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *error: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._set(self._before)
-
-    def _set(self, counts: list[int]) -> list[int]:
-        before = [library.get_num_threads() for library in self._libraries]
-        for library, old, new in zip(self._libraries, before, counts, strict=True):
-            if old != new:
-                library.set_num_threads(new)
-        return before
+                for blas, count in self._lowered:
+                    blas.set_num_threads(count)
 
 
 serial_blas = _SerialBlas()

@@ -16,13 +16,9 @@ from leastwise.limits import settings
 from leastwise.web import logs, machine
 from leastwise.web.connection import Connection
 
-_THREAD_COUNTS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "POLARS_MAX_THREADS",
-)
+_SHARES = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")
+# The solver spreads its blocks over the worker's share itself.
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # uvicorn passes a worker no arguments.
 _ARGUMENTS = "_LEASTWISE_ARGUMENTS"
 # Writable even when the container's root file system is not.
@@ -34,8 +30,8 @@ def launch(host: str, port: int, workers: int) -> None:
     # uvicorn raises the signal again once it has drained, and an orderly stop is a success.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     _check_settings()
-    for name in _THREAD_COUNTS:
-        os.environ.setdefault(name, str(machine.cores_for_each(workers)))
+    for name in (*_SHARES, *_BLAS_THREADS):
+        os.environ.setdefault(name, str(machine.cores_for_each(workers) if name in _SHARES else 1))
     _check_access(host)
     os.environ[_ARGUMENTS] = f"{workers} {host}"
     with ExitStack() as cleanup:
@@ -62,6 +58,10 @@ def launch(host: str, port: int, workers: int) -> None:
 
 
 def worker() -> ASGIApp:
+    # The solver would load these on first use, while a request waits.
+    import scipy.sparse
+    import scipy.special  # noqa: F401
+
     from leastwise.web import heap
     from leastwise.web.app import create_app
 
