@@ -14,6 +14,8 @@ _TURNS = 5
 _FEWEST_RUNS = 3
 # Idle BLAS threads spin for a while, and would take a core from the next side.
 _SETTLE_SECONDS = 0.04
+# An allocator gives memory back while its side waits, and faulting that in again can triple a short run.
+_SECONDS_WORTH_WARMING = 1.0
 _CHECKED = ("coefficients", "std_errors", "r_squared", "correlation", "predictions", "lower", "upper", "residuals")
 
 
@@ -26,8 +28,9 @@ class Plan:
         return (
             f"Each time is the {'minimum' if self.best else 'median'} of about {self.seconds:g} s of runs, and of "
             f"{_FEWEST_RUNS} or more unless they take seconds each. The sides take turns, after a warm-up whose "
-            "answers are checked to agree. The data is synthetic and seeded. A ratio is the peer's figure over ours, "
-            "except where it says `grows`. Near the floor means within 1.5× of it."
+            "answers are checked to agree, and a short side warms up again at each turn. The data is synthetic and "
+            "seeded. A ratio is the peer's figure over ours, except where it says `grows`. Near the floor means "
+            "within 1.5× of it."
         )
 
 
@@ -88,13 +91,17 @@ class _Runs:
     def __init__(self, side: Side) -> None:
         self.side = side
         self._times: list[float] = []
+        self._last = 0.0
 
     @property
     def seconds(self) -> float:
         return (min if PLAN.best else statistics.median)(self._times) / self.side.requests
 
     def warm_up(self) -> Any:
-        return self.side.read(self._timed() if self.side.once else self.side.run())
+        outcome = self._timed()
+        if not self.side.once:
+            self._times.clear()
+        return self.side.read(outcome)
 
     def take_turn(self, turn: int) -> None:
         spent = sum(self._times)
@@ -102,6 +109,8 @@ class _Runs:
         if self.side.once or not (too_few or spent < PLAN.seconds):
             return
         sleep(_SETTLE_SECONDS)
+        if self._last < _SECONDS_WORTH_WARMING:
+            self.side.run()
         end = perf_counter() + PLAN.seconds * (turn + 1) / _TURNS - spent
         self._timed()
         while perf_counter() < end:
@@ -110,7 +119,8 @@ class _Runs:
     def _timed(self) -> Any:
         start = perf_counter()
         outcome = self.side.run()
-        self._times.append(perf_counter() - start)
+        self._last = perf_counter() - start
+        self._times.append(self._last)
         return outcome
 
 
