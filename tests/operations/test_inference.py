@@ -218,3 +218,17 @@ def test_95_percent_intervals_cover_95_percent(kind):
     if kind == "classical":
         new, bounds = 3 + noise[0], fit.predict([1.0], interval="prediction")
         assert np.mean((bounds.lower < new) & (new < bounds.upper)) == pytest.approx(0.95, abs=0.016)
+
+
+def test_breusch_pagan_without_an_intercept_adds_none():
+    data = survey()
+    fit = leastwise.fit("y ~ 0 + x + z + u", data, include=["diagnostics", "residuals"])
+    statistic = 200 * sm.OLS(fit.residuals**2 - np.mean(fit.residuals**2), data[["x", "z", "u"]]).fit().rsquared
+    found = fit.diagnostics.breusch_pagan
+    assert_allclose([found.statistic, found.p_value], [statistic, stats.chi2.sf(statistic, 2)])
+
+
+def test_weights_may_come_as_the_text_of_a_query_string():
+    data = survey(8)
+    listed = leastwise.fit("y ~ x", data, sample_weights=[repr(weight) for weight in data.w])
+    assert_allclose(listed.coefficients, leastwise.fit("y ~ x", data, sample_weights=["w"]).coefficients)

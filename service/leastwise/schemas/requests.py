@@ -23,6 +23,12 @@ from leastwise.schemas.options import (
 
 
 def _name_or_numbers(value: Any, info: ValidationInfo) -> str | Floats:
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+        # A query string or a form has only text, whether for a list of numbers or for a name.
+        try:
+            value = [float(item) for item in value] if len(value) > 1 else value[0]
+        except ValueError:
+            raise refusal("sample_weights", "`sample_weights` takes one column's name, or a list of numbers.") from None
     return value if isinstance(value, str) else to_array(value, info.field_name or "")
 
 

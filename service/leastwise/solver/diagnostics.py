@@ -96,17 +96,17 @@ class Residuals:
         return statistic, chi_squared_p_values(statistic, 2)
 
     def breusch_pagan(self) -> Test:
-        """Koenker's form: n R^2 of the squared residuals on the predictors and a constant."""
-        squares, width = self._scaled**2, self.rows.width
-        first = int(self.solution.intercept)
-        used = np.flatnonzero(self.projection.matrix[1:, first : self.projection.rank_bound].any(1)) + 1
+        """Koenker's form, as in lmtest: n R^2 of the centred squared residuals on the design."""
+        squares, intercept = self._scaled**2, self.solution.intercept
+        squares -= self._mean(squares)[:, None]
+        used = np.flatnonzero(self.projection.matrix[1:, : self.projection.rank_bound].any(1)) + 1
 
         def fill(out: Floats, at: slice) -> None:
-            out[: len(used)], out[len(used) :] = self.rows.read(at)[:width][used], squares[:, at]
+            out[: len(used)], out[len(used) :] = self.rows.read(at)[used], squares[:, at]
 
         weights = self.rows.weights if self.frequencies else None
-        auxiliary = solve_rows(Rows(self.rows.count, 1 + len(used), len(squares), fill, weights))
-        explained, df = lengths(auxiliary.effects[1:], 0), int((~auxiliary.dependent[1:]).sum())
+        auxiliary = solve_rows(Rows(self.rows.count, 1 + len(used), len(squares), fill, weights), intercept)
+        explained, df = lengths(auxiliary.effects[int(intercept) :], 0), int((~auxiliary.dependent).sum()) - 1
         total = np.hypot(explained, auxiliary.residual_norms)
         varied = (df > 0) & (total > 1e-10 * np.sqrt(self._sizes[0]))
         statistic = np.where(varied, self._sizes[0] * (explained / total) ** 2, np.nan)
