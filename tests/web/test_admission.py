@@ -4,11 +4,15 @@ import gzip
 import json
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from leastwise.limits import MIB
+from leastwise.web.endpoints import Move
+from leastwise.web.overseers import LoopWork
 
 from tests.servers import need, serving, wait_until
 from tests.web.wire import (
@@ -81,6 +85,26 @@ def test_work_that_waits_for_memory_is_given_up_when_its_client_leaves(small):
             wait_until(lambda: measure(small, "leastwise_requests_queued") == 1)
         wait_until(lambda: measure(small, "leastwise_requests_total", route="/correlation", status="499") == 1)
         assert measure(small, "leastwise_requests_running") == 0
+
+
+def test_large_work_on_stored_models_leaves_the_database_s_threads_free():
+    rows = np.arange(4000)
+    data = {"y": (rows % 7).tolist(), "g": (rows % 800).tolist()}
+    body = json.dumps({"data": data, "formula": "y ~ factor(g)", "store_as": "wide"}).encode()
+    with serving(cpus=1) as server, ExitStack() as clients:
+        for _ in range(8):
+            clients.enter_context(begin(server, len(body), body))
+        wait_until(lambda: measure(server, "leastwise_requests_queued") > 0)
+        assert server.http.get("/models").is_success
+
+
+def test_work_that_outruns_its_claims_leaves_the_loop():
+    work, start = LoopWork(), time.thread_time()
+    work(0, 0)
+    while time.thread_time() < start + 0.05:
+        pass
+    with pytest.raises(Move):
+        work(0, 0)
 
 
 def test_work_that_could_never_fit_is_too_large_not_overloaded(small):

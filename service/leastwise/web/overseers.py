@@ -1,6 +1,7 @@
 """The answers to `budget.claim`, for one attempt at a request."""
 
 import asyncio
+import time
 
 from leastwise.limits import MIB
 from leastwise.web import machine
@@ -9,6 +10,7 @@ from leastwise.web.endpoints import Move
 
 _SMALL_MEMORY = 32 * MIB
 _SMALL_OPERATIONS = 5e7
+_LOOP_SECONDS = 0.03
 
 
 class SmallWork:
@@ -20,6 +22,19 @@ class SmallWork:
         self.memory += memory
         self.operations += operations
         if self.memory > _SMALL_MEMORY or self.operations > _SMALL_OPERATIONS:
+            raise Move(Lane.HEAVY)
+
+
+class LoopWork(SmallWork):
+    """Small work on the event loop. Claims are estimates and every request waits for this one, so it is timed too."""
+
+    def __init__(self) -> None:
+        # The thread's own time, so that a busy machine does not send small requests to queue behind large ones.
+        self._deadline = time.thread_time() + _LOOP_SECONDS
+
+    def __call__(self, memory: int, operations: float) -> None:
+        super().__call__(memory, operations)
+        if time.thread_time() > self._deadline:
             raise Move(Lane.HEAVY)
 
 

@@ -12,7 +12,7 @@ from leastwise.web import bodies, metrics
 from leastwise.web.access import Access
 from leastwise.web.admission import SMALL_BODY, Admission, Lane, Ticket, Vanished, overloaded
 from leastwise.web.endpoints import Call, Endpoint, Move
-from leastwise.web.overseers import MeteredWork, SmallWork
+from leastwise.web.overseers import LoopWork, MeteredWork, SmallWork
 from leastwise.web.replies import JSON, Reply, problem
 from leastwise.web.transfer import Transfer
 
@@ -75,7 +75,7 @@ class Handler:
         while True:
             try:
                 if call.lane is Lane.LOOP:
-                    return _attempt(call, SmallWork())
+                    return _attempt(call, LoopWork())
                 return await self._work_in_thread(call, transfer, ticket)
             except Move as move:
                 call.lane = move.lane
@@ -87,7 +87,7 @@ class Handler:
             await ticket.enter(call.lane)
             try:
                 with metrics.RUNNING.track_inprogress():
-                    overseer = SmallWork() if call.lane is Lane.LIGHT else MeteredWork(ticket, loop)
+                    overseer = MeteredWork(ticket, loop) if call.lane is Lane.HEAVY else SmallWork()
                     return await loop.run_in_executor(self.pipeline.executor, _attempt, call, overseer)
             finally:
                 ticket.leave(call.lane)
@@ -100,6 +100,9 @@ def _attempt(call: Call, overseer: SmallWork | MeteredWork) -> Reply:
     try:
         call.parse()
         result = call.endpoint.handle(call)
+        if call.lane is Lane.STORAGE:
+            # A model may have been stored by now, so no claim may begin the work again.
+            budget.overseer.set(None)
         if isinstance(result, Reply):
             return result
         return Reply(b"" if result is None else encode_json(result), call.endpoint.status)

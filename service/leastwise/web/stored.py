@@ -1,6 +1,5 @@
 """The routes that list, read, store and delete models."""
 
-from leastwise.errors import LeastwiseError
 from leastwise.schemas.stored import GetRequest, ListRequest, ModelPage, PutRequest, Reference, StoredModel
 from leastwise.web.endpoints import Call, Endpoint
 
@@ -18,8 +17,6 @@ def _put(call: Call) -> StoredModel:
 
 
 def _delete(call: Call) -> None:
-    if call.scope["query_string"]:
-        raise LeastwiseError("invalid_request", "DELETE takes no options, and deletes every version. Leave them out.")
     call.models().delete(Reference.read(call.params["name"]))
 
 
