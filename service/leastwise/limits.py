@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from leastwise.errors import LeastwiseError
@@ -52,7 +52,11 @@ class Settings(BaseSettings):
 
 @cache
 def settings() -> Settings:
-    return Settings()
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"LEASTWISE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        raise LeastwiseError("invalid_request", " ".join(faults)) from None
 
 
 def enforce(setting: str, amount: int, what: str, remedy: str) -> None:

@@ -100,6 +100,21 @@ def test_a_stored_model_is_found_by_name(tmp_path):
     assert "no file 'other.json'" in run("predict", "other.json", "all.csv").stderr
 
 
+def test_a_bad_setting_is_one_line_too():
+    environment = os.environ | {"LEASTWISE_MAX_LEVELS": "many"}
+    result = subprocess.run([*COMMAND, "fit", "all.csv", "y ~ x"], env=environment, capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "LEASTWISE_MAX_LEVELS" in result.stderr
+
+
+def test_a_file_is_recognised_behind_standard_input_or_a_link(run):
+    with open("all.csv") as data:
+        result = subprocess.run([*COMMAND, "fit", "y ~ x", "--save", "all.csv"], stdin=data, capture_output=True)
+    assert b"would overwrite" in result.stderr
+    Path("latest.csv").symlink_to("all.csv")
+    assert "named twice" in run("fit", "all.csv", "latest.csv", "y ~ x", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

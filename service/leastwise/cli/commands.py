@@ -62,7 +62,8 @@ def _unjoined(options: dict[str, Any], data: Table | Chunks) -> dict[str, Any]:
 def _check_destination(path: Path, sources: list[str]) -> None:
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise refusal("save", f"--save can't write {quote(path)}. Name a file in a folder that you may write to.")
-    if path.is_file() and any(os.path.exists(source) and path.samefile(source) for source in sources):
+    places = ["/dev/stdin" if source == "-" else source for source in sources]
+    if path.is_file() and any(os.path.exists(place) and path.samefile(place) for place in places):
         raise refusal("save", f"--save would overwrite {quote(path)}, which holds the data. Name another file.")
 
 

@@ -42,7 +42,7 @@ class Inputs:
         paths = [path for pattern in self.patterns or ["-"] for path in _matches(pattern)]
         seen = set()
         for path in paths:
-            if (place := os.path.abspath(path)) in seen:
+            if (place := os.path.realpath(path)) in seen:
                 raise refusal("files", f"{quote(path)} is named twice, so its rows would count twice. Name it once.")
             seen.add(place)
         return paths

@@ -8,10 +8,8 @@ from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
 import uvicorn
-from pydantic import ValidationError
 from starlette.types import ASGIApp
 
-from leastwise.errors import LeastwiseError
 from leastwise.limits import settings
 from leastwise.web import logs, machine
 from leastwise.web.connection import Connection
@@ -29,7 +27,6 @@ def launch(host: str, port: int, workers: int) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in flight."""
     # uvicorn raises the signal again once it has drained, and an orderly stop is a success.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    _check_settings()
     for name in (*_SHARES, *_BLAS_THREADS):
         os.environ.setdefault(name, str(machine.cores_for_each(workers) if name in _SHARES else 1))
     _check_access(host)
@@ -72,14 +69,6 @@ def worker() -> ASGIApp:
     sys.setswitchinterval(0.001)
     gc.freeze()
     return app
-
-
-def _check_settings() -> None:
-    try:
-        settings()
-    except ValidationError as error:
-        faults = (f"LEASTWISE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
-        raise LeastwiseError("invalid_request", "\n".join(faults)) from None
 
 
 def _check_access(host: str) -> None:
