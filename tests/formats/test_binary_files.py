@@ -1,7 +1,7 @@
 import io
 import random
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -198,3 +198,31 @@ def test_a_damaged_file_gives_a_table_or_our_own_error(media_type):
         except LeastwiseError as error:
             codes.add(error.code)
     assert "invalid_file" in codes
+
+
+def test_times_and_durations_of_a_workbook_are_seconds():
+    rows = [
+        ["at", "took", "gaps", "born"],
+        [time(0), timedelta(hours=30), timedelta(seconds=1.125), date(1904, 1, 1)],
+        [time(9, 30), timedelta(days=100), "NA", date(1970, 1, 1)],
+        [None, timedelta(days=2), timedelta(seconds=26 * 3600 + 0.125), None],
+    ]
+    table = table_of(workbook(rows), XLSX)
+    assert contents(table) == {
+        "at": [0, 34_200, None],
+        "took": [108_000, 8_640_000, 172_800],
+        "gaps": [1.125, None, 93_600.125],
+        "born": [-24_107, 0, None],
+    }
+    assert [table.column(name).unit for name in table.names] == ["number", "number", "number", "date"]
+
+
+def test_pandas_categories_of_numbers_survive_parquet():
+    frame = pd.DataFrame({"k": pd.Categorical([10, 9, None, 10]), "f": pd.Categorical([0.5, 2, 2, 0.5]), "x": range(4)})
+    table = table_of(frame.to_parquet(), PARQUET)
+    assert contents(table) == contents(table_of(frame))
+    assert [table.column(name).levels for name in "kf"] == [[9, 10], [0.5, 2]]
+
+
+def test_the_bins_of_pandas_cut_are_levels():
+    assert read(pd.DataFrame({"bin": pd.cut([1, 7, np.nan], [0, 5, 10])})) == {"bin": ["(0, 5]", "(5, 10]", None]}

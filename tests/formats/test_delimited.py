@@ -4,6 +4,7 @@ import random
 from datetime import UTC, date, datetime
 
 import pytest
+from leastwise.budget import overseer
 from leastwise.errors import LeastwiseError
 from leastwise.formats import layout
 
@@ -39,6 +40,7 @@ CLEAN = {"x": [1.5, 2000.25, -3.0], "g": ["a", "é b", "a"]}
         "Survey,\nExported:,2020-01-31\n,\nx,g\n1.5,a\n2000.25,é b\n-3,a\n",
         "Results, first wave\nx;g\n1,5;a\n2000,25;é b\n-3;a\n",
         "# made by a script, version 2\nx,g\n1.5,a\n2000.25,é b\n-3,a\n",
+        "# made by, a script\n# 2020-01-31\nx,g\n1.5,a\n2000.25,é b\n-3,a\n",
         "# x,g\n1.5e0,a\n+2.00025E+03,é b\n-3.,a\n",
     ],
 )
@@ -148,12 +150,14 @@ ROWS = "".join(f"{row},{row % 7}\n" for row in range(500))
         ("x,y\n$1,1\n$2,1\n€3,1\n", "invalid_value", "'€3' in line 4"),
         ("d,y\n2020-01-31,1\n2020-02-01,1\n2020-02-31,1\n", "invalid_value", "where a date belongs"),
         (f"x,y\n{ROWS}Total,9\n\n", "invalid_file", "line 502, begins with 'Total'"),
+        ("x,y\n1%,1\n2,1\n3%,1\n0,1\n", "invalid_value", "'2' in line 3"),
+        ("x,y\n1,1\n2%,1\n3,1\n", "invalid_value", "'2%' in line 3"),
         ("x,x\n1,2\n", "invalid_file", "named 'x'"),
         ("1.5,2\n3,4\n", "invalid_file", "`header_row`"),
         (" \n\n", "invalid_file", "empty"),
         ("x,y\n1,2\n".encode("utf-16-le"), "invalid_file", "`encoding`"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_fault_gives_its_line(text, code, words):
     error = refusal(text)
@@ -275,3 +279,20 @@ def test_one_slip_does_not_turn_decimals_into_thousands():
 def test_many_distinct_words_keep_their_rows():
     words = [None if row % 50 == 7 else f"u{row * 7919 % 3000}" for row in range(4000)]
     assert read("g,x\n" + "".join(f"{word or ''},1\n" for word in words))["g"] == words
+
+
+def test_levels_wanted_as_text_stay_as_written_in_a_batch_that_has_only_dates():
+    assert listed(table_of("d,y\n13/01/2020,1\n01/02/2020,2\n").categories("d", text=True)) == [
+        "13/01/2020",
+        "01/02/2020",
+    ]
+
+
+def test_many_short_columns_of_words_announce_their_cost():
+    claims = []
+    token = overseer.set(lambda memory, operations: claims.append(operations))
+    try:
+        read({f"v{column}": ["1,5", "2,5"] for column in range(20)})
+    finally:
+        overseer.reset(token)
+    assert sum(claims) >= 1e8

@@ -114,3 +114,10 @@ def test_files_must_exist_and_agree_on_their_columns(tmp_path):
         split(paths, Hints())
     with pytest.raises(LeastwiseError, match="absent can't be read"):
         split(paths[4:], Hints())
+
+
+def test_pieces_of_parquet_keep_pandas_categories_of_numbers(tmp_path):
+    content = pd.DataFrame({"k": pd.Categorical([9, 10] * 100)}).to_parquet(row_group_size=50)
+    pieces = pieces_of(tmp_path, content, "a.parquet")
+    assert len(pieces) > 1
+    assert all(piece.table().column("k").levels == [9, 10] for piece in pieces)

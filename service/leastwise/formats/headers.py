@@ -40,7 +40,7 @@ def find_header(rows: Sequence[Row]) -> int:
             break
         elif _supersedes(rows, header, number):
             header = number
-        elif _is_data(row):
+        elif _is_data(row) and not (_is_comment(row) and _is_comment(rows[header])):
             break
     return header or 0
 
@@ -48,6 +48,10 @@ def find_header(rows: Sequence[Row]) -> int:
 def _is_data(row: Row) -> bool:
     cells = [cell for cell in row if cell]
     return bool(cells) and (is_value(cells[0]) or sum(map(is_value, cells)) > 1)
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("# ")
 
 
 def _supersedes(rows: Sequence[Row], header: int, number: int) -> bool:
@@ -62,7 +66,7 @@ def _supersedes(rows: Sequence[Row], header: int, number: int) -> bool:
         return not is_value(names[0]) and not any(map(_FRACTION.fullmatch, names)) and not filled(above)
     if any(is_value(name) or name in AMONG_NUMBERS for name in names):
         return False
-    is_note = earlier[0].startswith("# ") or earlier[0].endswith(":") or any(map(is_value, earlier[1:2]))
+    is_note = _is_comment(earlier) or earlier[0].endswith(":") or any(map(is_value, earlier[1:2]))
     return is_note or not filled(above) or len(names) > filled(earlier) + (not earlier[0])
 
 

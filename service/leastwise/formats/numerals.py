@@ -80,8 +80,8 @@ def _undressed(text: pl.Series) -> pl.Series:
         text = text.str.replace(rf"^([-+(]?)\s*{sign}\s*|\s*{sign}(\)?)$", "${1}${2}")
     text = text.str.replace(r"^\((.*)\)$", "-${1}").str.replace(r'^(?:\'|="(.*)"$)', "${1}")
     text = text.str.replace(r"^([0-9][0-9.,]*)-$", "-${1}")
-    # Beside 12%, a bare 15 may mean 15% as well as 1500%, so only a column of percentages is read as such.
-    percent = text.str.ends_with("%")
-    if (~percent & text.str.contains("^[+-]?[0-9.,]*[1-9][0-9.,]*$")).any():
+    # Beside 12%, a bare 15 may mean 15% as well as 1500%, so cells of the rarer form are strays.
+    bare = text.str.contains("^[+-]?[0-9.,]*[1-9][0-9.,]*$")
+    if bare.sum() >= text.str.ends_with("%").sum():
         return text
-    return text.str.replace(r"\s*%$", "e-2")
+    return text.str.replace(r"\s*%$", "e-2").set(bare.fill_null(False), "?")

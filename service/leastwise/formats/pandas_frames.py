@@ -25,6 +25,9 @@ def from_pandas(series: Any) -> Cells:
         return from_array(series.to_numpy())
     if getattr(kind, "tz", None) is not None:
         return from_array(array.tz_convert(None).to_numpy())
+    if kind.name.startswith("interval"):
+        # The bins of `pandas.cut` are known by their text, such as (0, 5].
+        return from_list([None if gap else str(span) for span, gap in zip(array, array.isna(), strict=True)])
     if kind.name.startswith("period"):
         return from_array(array.to_timestamp().to_numpy().astype("M8[D]"))
     if kind.kind in "biuf":

@@ -1,7 +1,9 @@
 """Parquet as a table. What the wanted columns expand to is read from their page headers before any is decoded."""
 
 import io
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -31,7 +33,7 @@ def of_parquet(content: bytes, hints: Hints) -> StoredTable:
         n_rows = sum(group[_GROUP_ROWS] for group in groups)
         enforce("max_cells", n_rows, "The file has {} rows", "Send it in batches")
         frame = pl.scan_parquet(content, use_statistics=False)
-        header = header_of(frame)
+        header, factors = header_of(frame), declared_factors(io.BytesIO(content))
 
     def read(names: list[str]) -> Mapping[str, Cells]:
         with damage(KIND):
@@ -39,9 +41,19 @@ def of_parquet(content: bytes, hints: Hints) -> StoredTable:
             columns = select(frame, names)
             if columns.height != n_rows:
                 raise ValueError("the pages and the footer disagree")
-            return cells_of_frame(columns)
+            return cells_of_frame(columns, factors)
 
     return StoredTable(*header, n_rows, read, hints)
+
+
+def declared_factors(file: BinaryIO) -> set[str]:
+    """The columns that pandas saved from categoricals. Parquet itself keeps one of numbers as plain numbers."""
+    file.seek(0)
+    metadata = pl.read_parquet_metadata(file)
+    with suppress(LookupError, TypeError, ValueError):
+        columns = json.loads(metadata["pandas"])["columns"]
+        return {column["field_name"] for column in columns if column["pandas_type"] == "categorical"}
+    return set()
 
 
 def _row_groups(file: BinaryIO) -> list[dict[int, Any]]:

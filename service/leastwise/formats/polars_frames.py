@@ -1,6 +1,6 @@
 """polars' frames and series as tables and cells. Parquet, Arrow and text files pass through here too."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -41,8 +41,16 @@ def select(frame: pl.LazyFrame, names: Sequence[str]) -> pl.DataFrame:
     return frame.select(pl.nth([positions[name] for name in names])).collect()
 
 
-def cells_of_frame(frame: pl.DataFrame) -> dict[str, Cells]:
-    return {series.name: from_polars(series) for series in frame.iter_columns()}
+def cells_of_frame(frame: pl.DataFrame, factors: Container[str] = ()) -> dict[str, Cells]:
+    return {
+        series.name: _as_factor(series) if series.name in factors and series.dtype.is_numeric() else from_polars(series)
+        for series in frame.iter_columns()
+    }
+
+
+def _as_factor(series: pl.Series) -> Factor:
+    codes = series.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
+    return Factor(codes, from_polars(series.drop_nulls().unique().sort()))
 
 
 class StoredTable(CellTable):

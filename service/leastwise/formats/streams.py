@@ -9,7 +9,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -22,7 +22,7 @@ from leastwise.formats.arrow import of_arrow
 from leastwise.formats.arrow_messages import read_messages
 from leastwise.formats.cells import Cells
 from leastwise.formats.hints import Hints
-from leastwise.formats.parquet import group_lengths
+from leastwise.formats.parquet import declared_factors, group_lengths
 from leastwise.formats.pieces import Piece, Source, naming
 from leastwise.formats.polars_frames import StoredTable, cells_of_frame, damage, header_of, select
 from leastwise.formats.table import CellTable
@@ -152,6 +152,7 @@ class _ScannedSource(Source):
     """Parquet, or Arrow's file format, cut by rows."""
 
     media_type: str
+    factors: set[str] = field(default_factory=set)
 
     @property
     def kind(self) -> str:
@@ -168,7 +169,7 @@ class _ScannedSource(Source):
 
         def read(names: list[str]) -> dict[str, Cells]:
             with damage(self.kind):
-                return cells_of_frame(select(frame.slice(start, stop - start), names))
+                return cells_of_frame(select(frame.slice(start, stop - start), names), self.factors)
 
         table = StoredTable(*header, stop - start, read, self.hints)
         table.rows_before = start
@@ -182,6 +183,7 @@ def _scanned_source(source: _ScannedSource, size: int) -> Source:
         step = size // (8 * max(len(frame.collect_schema()), 1)) + 1
         is_parquet = source.media_type == files.PARQUET
         groups = group_lengths(file) if is_parquet else [frame.select(pl.len()).collect().item()]
+        source.factors.update(declared_factors(file) if is_parquet else ())
     source.spans.extend(list(pairwise(_row_cuts(groups, step))) or [(0, 0)])
     return source
 

@@ -137,18 +137,17 @@ class CellTable(ABC):
                 found = levels.of_numbers(values, cells.unit if isinstance(cells, Values) else "number")
                 return levels.regrouped(found.codes, list(map(str, found.levels))) if text else found
         assert isinstance(cells, Words)
-        if not declared:
-            return self._labels(name, cells, text)
+        if not (declared or text):
+            return self._labels(name, cells)
         # R's factors, and Arrow's dictionaries as polars writes them, spell out levels that were whole numbers.
         found = self._as_text(cells)
         if not text and all(_WHOLE.fullmatch(str(level)) for level in found.levels):
             return levels.regrouped(found.codes, [int(level) for level in found.levels])
         return found
 
-    def _labels(self, name: str, cells: Words, text: bool) -> Categories:
-        """Words as levels: dates in ISO form, and numbers by value unless they are wanted, or were stored, as text."""
-        numbers = not text and cells.origin != "text"
-        meaning = interpret(self, name, cells, numbers=numbers)
+    def _labels(self, name: str, cells: Words) -> Categories:
+        """Words as levels: dates in ISO form, and numbers by value unless they were stored as text."""
+        meaning = interpret(self, name, cells, numbers=cells.origin != "text")
         if meaning is None or meaning.strays.any() or np.isinf(meaning.values).any():
             return self._as_text(cells)
         return levels.regrouped(cells.codes, meaning.labels(cells.words))

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.budget import claim
 from leastwise.design.columns import Level, Unit
 from leastwise.formats import levels, marks
 from leastwise.formats.cells import EXACT_INTEGERS, Values, Words, as_level, from_array
@@ -18,6 +19,8 @@ _ISO = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?Z?)?")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 # Without digits, a column can only be numeric by holding nothing but truth values and marks, which are few.
 _MOST_MARKS = 100
+# A reader built on polars takes milliseconds however short the column is, and a small body can hold thousands.
+_READER_OPERATIONS = 5e6
 _UNSEEN = {0: None, 0x200B: None, 0xA0: " "}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
@@ -98,11 +101,13 @@ def interpret(
     elif dates:
         from leastwise.formats.dates import read_dates
 
+        claim(0, _READER_OPERATIONS)
         values, unit = read_dates(source, name, words) or (values, None)
     if numbers and unit is None:
         if has_digits:
             from leastwise.formats.numerals import read_numbers
 
+            claim(0, _READER_OPERATIONS)
             values = read_numbers(source, name, words)
         elif not (cells.origin == "text" and not insist):
             values = np.array([_TRUTHS.get((word or "").lower(), np.nan) for word in words], dtype=np.float64)

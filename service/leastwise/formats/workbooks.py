@@ -20,6 +20,8 @@ from leastwise.formats.workbook_size import check_workbook
 _KIND = "an XLSX workbook"
 _SAMPLE_CELLS = 200_000
 _MIDNIGHT = " 00:00:00"
+# As text, a time of day or a duration is a moment counted from day zero, which old Mac workbooks have in 1904.
+_DAY_ZERO, _MAC_DAY_ZERO = "1899-12-31 ", "1904-01-01 "
 
 
 def of_workbook(content: bytes, hints: Hints, keep_blank_rows: bool) -> "SheetTable":
@@ -75,8 +77,15 @@ class _Sheet:
     @cached_property
     def numbers(self) -> pl.DataFrame:
         """The cells again, since as text a number keeps only nine decimals."""
+        return self._loaded_as("float")
+
+    @cached_property
+    def durations(self) -> pl.DataFrame:
+        return self._loaded_as("duration")
+
+    def _loaded_as(self, kind: str) -> pl.DataFrame:
         with damage(_KIND):
-            return pl.DataFrame(self.load("float")).slice(self.header_row + 1)
+            return pl.DataFrame(self.load(kind)).slice(self.header_row + 1)
 
 
 def _blank(text: pl.DataFrame) -> NDArray[np.bool_]:
@@ -146,10 +155,23 @@ class SheetTable(RowsTable):
             if not written and shown.null_count() == text.null_count():
                 return Values(exact.to_numpy())
             text = exact.cast(pl.String).zip_with((exact != shown).fill_null(False), text)
-        # A workbook has one type for dates and timestamps.
-        if text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d ")).str.ends_with(_MIDNIGHT).all():
+        # A workbook has one type for dates, timestamps, times of day and durations.
+        moments = text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d "))
+        if self._is_elapsed(name, moments):
+            seconds = self._series(self._sheet.durations, name).dt.total_seconds(fractional=True)
+            text = seconds.cast(pl.String).zip_with(seconds.is_not_null(), text)
+            return words_of(text, "numbers" if seconds.null_count() == text.null_count() else "file")
+        if moments.str.ends_with(_MIDNIGHT).all():
             text = text.str.replace(r"^(\d{4}-\d\d-\d\d)" + _MIDNIGHT + "$", "${1}")
         return words_of(text, "file")
+
+    def _is_elapsed(self, name: str, moments: pl.Series) -> bool:
+        if not (moments < "1905").any():
+            return False
+        if moments.str.starts_with(_DAY_ZERO).all() or moments.str.starts_with(_MAC_DAY_ZERO).all():
+            return True
+        # A mark such as NA among durations hides their type, but no date of a workbook lies before 1900.
+        return self._sheet.types[self.positions[name]] == "duration" or moments.str.starts_with(_DAY_ZERO).any()
 
     def _is_text(self, name: str) -> bool:
         """Whether 1.234 was typed, and may mean a thousand, or is a stored number."""
