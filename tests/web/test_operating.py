@@ -88,6 +88,13 @@ def test_a_fault_of_ours_is_a_problem_and_its_message_is_not_logged(monkeypatch,
     assert "private" not in json.dumps(line) + reply.text
 
 
+def test_the_log_gives_the_cause_of_a_database_failure(tmp_path):
+    (tmp_path / "models.db").write_bytes(b"junk" * 1000)
+    with serving(database_url=f"sqlite:///{tmp_path}/models.db") as server:
+        refused(server.http.get("/models"), 503, "storage_unavailable")
+        assert "file is not a database" in server.log()
+
+
 def test_cors_is_off_until_an_origin_is_configured(http, guarded):
     def allowed(client, origin):
         asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}

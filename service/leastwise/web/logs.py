@@ -24,10 +24,11 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 
 class Handler(logging.Handler):
-    """The libraries' records. Only uvicorn is trusted with its own words: a parser's warning may quote a cell."""
+    """Records from `logging`. Only ours and uvicorn's keep their words: a parser's warning may quote a cell."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage().strip() if record.name.startswith("uvicorn") else "A library reported a fault"
+        trusted = record.name.startswith(("leastwise", "uvicorn"))
+        message = record.getMessage().strip() if trusted else "A library reported a fault"
         fields = {"logger": record.name, "source": f"{record.module}:{record.lineno}"}
         error = record.exc_info and record.exc_info[1]
         write(record.levelname.lower(), message, fields | (describe(error) if error else {}))
