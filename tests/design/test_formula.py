@@ -183,3 +183,19 @@ def test_any_text_gives_a_fit_or_a_refusal(text, frame):
 
 
 COLUMNS = {name: DATA[name].tolist() for name in "yxzg"}
+
+
+def test_pi_is_the_number_unless_it_is_a_column():
+    fit = leastwise.fit("y ~ sin(2*pi*x)", DATA)
+    assert fit.terms[1] == "sin(2 * pi * x)"
+    line = np.polyfit(np.sin(2 * np.pi * DATA.x), DATA.y, 1)
+    assert_allclose(fit.predict({"x": [1.25]}).predictions, [line.sum()])
+    assert_allclose(leastwise.fit("y ~ pi", DATA.assign(pi=DATA.x)).coefficients[::-1], np.polyfit(DATA.x, DATA.y, 1))
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g"}])
+def test_a_long_name_is_not_multiplied_into_a_huge_reply(options):
+    data = {"y": np.arange(3000.0), "a" * 1_000_000: np.arange(3000) % 900, "g": np.arange(3000) // 3}
+    if not options:
+        data["a" * 1_000_000] = data["a" * 1_000_000].astype(str).astype(object) + "th"
+    assert "MAX_REPLY_NUMBERS" in refused("too_large", leastwise.fit, "y ~ .", data, **options).detail

@@ -152,3 +152,10 @@ def test_the_dot_leaves_out_columns_that_have_another_role():
 )
 def test_bad_input_is_refused_with_its_place(options, code, words):
     assert words in refused(code, leastwise.fit, **{"X": X, "y": Y} | options).detail
+
+
+def test_a_series_of_weights_in_another_order_is_refused():
+    data = survey()
+    assert refused("shape_mismatch", leastwise.fit, "y ~ x", data, sample_weights=data.w[::-1]).loc == [
+        "sample_weights"
+    ]

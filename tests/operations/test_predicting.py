@@ -92,3 +92,10 @@ def test_bare_coefficients():
     assert "needs 3" in refused("shape_mismatch", leastwise.predict, X=[[1, 10]], coefficients=[2, 3]).detail
     refused("invalid_value", leastwise.predict, X=[1], coefficients=[2, None])
     refused("invalid_request", leastwise.predict, X=[1], coefficients=[2, 3], interval="confidence")
+
+
+def test_a_word_among_numeric_levels_spoils_only_its_row():
+    fit = leastwise.fit("y ~ factor(copies)", survey())
+    expected = fit.predict({"copies": [1, 2]}).predictions
+    assert_allclose(fit.predict({"copies": [1, "2.0", "other"]}, on_unseen="null").predictions, [*expected, np.nan])
+    assert "'other'" in refused("unseen_level", fit.predict, {"copies": ["2", "other"]}).detail

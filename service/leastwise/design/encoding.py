@@ -1,5 +1,6 @@
 """From a frame's complete rows to a design, and to the design matrix, a block at a time."""
 
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -13,6 +14,8 @@ from leastwise.design.frame import Frame, Indices, Kinds, Recurrences, is_factor
 from leastwise.design.layout import Design
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import LARGEST, Rows
+
+_NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
 def learn_design(formula: Formula, kinds: Kinds, recurrences: Recurrences, frame: Frame) -> Design:
@@ -30,7 +33,15 @@ def learn_design(formula: Formula, kinds: Kinds, recurrences: Recurrences, frame
 def recode(column: Categories, levels: tuple[Level, ...]) -> Indices:
     """Each row's place among `levels`, or -1 for a level that is not there."""
     places = {level: place for place, level in enumerate(levels)}
-    return np.array([places.get(level, -1) for level in column.levels], dtype=np.intp).take(column.codes)
+    # One word among new rows makes their whole column text, but the numbers beside it are still known levels.
+    found = column.levels if isinstance(levels[0], str) else map(_as_number, column.levels)
+    return np.array([places.get(level, -1) for level in found], dtype=np.intp).take(column.codes)
+
+
+def _as_number(level: Level) -> Level:
+    if not isinstance(level, str) or not _NUMERAL.fullmatch(level):
+        return level
+    return int(level) if level.lstrip("+-").isdigit() else float(level)
 
 
 def level_codes(design: Design, frame: Frame) -> dict[int, Indices]:

@@ -65,6 +65,8 @@ def read_formula(text: str, columns: Sequence[str], reserved: Iterable[str] = ()
     """`.` stands for the `columns` that are neither on the left side nor `reserved` for another purpose."""
     try:
         left, right = parse(text, "formula")
+        if "pi" in text and "pi" not in columns:
+            left, right = left.with_pi(), right.with_pi()
         stacked = left.kind == "call" and left.text == "cbind"
         targets = _targets(left, stacked)
         taken = {*_names(targets), *reserved}

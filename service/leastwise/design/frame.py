@@ -88,7 +88,7 @@ class Frame:
         """Arithmetic on complete rows."""
         if node.kind == "name":
             return self.numbers[node.text]
-        claim(8 * self.count, 20 * self.count * len(str(node)))
+        claim(8 * self.count * (1 + node.depth))
         with np.errstate(all="ignore"):
             values = self.compute(node, recurrences)
         if not (fine := np.abs(values) <= LARGEST).all():
@@ -106,7 +106,8 @@ class Frame:
         if node.kind == "name":
             return self.numbers[node.text]
         if node.kind == "number":
-            return np.array(float(node.text))
+            return np.array(node.value)
+        claim(0, 20 * self.count)
         value = self.compute(node.args[0], recurrences)
         if node.kind == "call":
             return recurrences[node].scale(value) if node.text == "scale" else FUNCTIONS[node.text](value)

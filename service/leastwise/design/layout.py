@@ -12,6 +12,7 @@ from math import prod
 
 import numpy as np
 
+from leastwise.budget import claim
 from leastwise.design.columns import Level
 from leastwise.design.formula import Formula
 from leastwise.design.frame import Indices, Kinds, Recurrences, numeric_inputs
@@ -46,6 +47,20 @@ class Design:
             enforce("max_levels", len(levels), what, "If it is an identifier, leave it out of the formula")
         width = sum(prod(len(self.choices(place)) for place in term) for term in self.formula.terms)
         enforce("max_design_columns", min(width, 10**18), "The design has {} columns", "Use fewer terms or levels")
+        enforce("max_reply_numbers", self.text_size, "The labels take the room of {} numbers", "Use shorter names")
+        claim(64 * self.text_size)
+
+    @cached_property
+    def text_size(self) -> int:
+        """A bound on the room that the labels take, in numbers of 16 characters, without making them."""
+        lengths = [
+            len(variable.node.label) + max(len(str(chosen)) for chosen in self.choices(place)) + 3
+            for place, variable in enumerate(self.formula.variables)
+        ]
+        terms = (
+            prod(len(self.choices(at)) for at in term) * sum(lengths[at] for at in term) for term in self.formula.terms
+        )
+        return (sum(terms) + sum(map(len, self.target_labels))) // 16
 
     def choices(self, place: int) -> tuple[Level, ...] | range:
         """A factor's levels, or a number's powers."""

@@ -49,12 +49,13 @@ def design_from_data(data: dict[str, Any]) -> Design:
         Recurrence(float(count), float(origin), float(unit), tuple(map(float, alphas)), tuple(map(float, betas)))
         for count, origin, unit, alphas, betas in data.get("recurrences", ())
     ]
+    require(all(levels.values()))
     design = Design(formula, kinds, dict(zip(formula.learners, learned, strict=True)), levels, centres)
     require(len(targets) == 1 or (targets and formula.stacked))
     require(all(terms) and len(set(terms)) == len(terms) and set().union(*terms) == set(range(len(variables))))
     require(set(kinds.values()) <= {"number", "date", "timestamp", "text", "category"})
     require(set(levels) == {place for place, variable in enumerate(variables) if is_factor(variable, kinds)})
-    require(all(values and list(values) == sorted(set(values)) and None not in values for values in levels.values()))
+    require(all(list(values) == sorted(set(values)) and None not in values for values in levels.values()))
     require(set(centres) == {place for term in design.centred_terms for place in design.shiftable(term)})
     for call, recurrence in design.recurrences.items():
         degree = Variable.of(call).degree or 1
@@ -71,7 +72,7 @@ def _node_from_data(data: Any) -> Node:
     require(kind in get_args(Kind) and kind != "name" and isinstance(text, str))
     require(len(args) == (len(text) + 1 if kind == "chain" else _ARGUMENTS.get(kind, len(args))))
     require(kind != "chain" or set(text) <= set("+-*/^"))
-    require(kind != "number" or float(text) >= 0)
+    require(kind != "number" or Node("number", text).value >= 0)
     require(kind != "brackets" or not text)
     return branch(kind, text, [_node_from_data(arg) for arg in args])
 

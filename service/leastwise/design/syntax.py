@@ -1,7 +1,8 @@
 """The grammar of formulas and hypotheses: text to a tree and back. The tree is data, and is never run as code."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
@@ -83,6 +84,17 @@ class Node:
     def label(self) -> str:
         """As in a term's label, where a column that stands alone needs no backticks."""
         return self.text if self.kind == "name" else str(self)
+
+    @property
+    def value(self) -> float:
+        """Of a number."""
+        return math.pi if self.text == "pi" else float(self.text)
+
+    def with_pi(self) -> "Node":
+        """With the name `pi` as the number."""
+        if self.kind == "name":
+            return replace(self, kind="number") if self.text == "pi" else self
+        return replace(self, args=tuple(arg.with_pi() for arg in self.args))
 
     @property
     def bare(self) -> "Node":
@@ -195,6 +207,8 @@ def _advice(text: str, at: int, token: Any, start: str) -> str:
     if at == len(text):
         missing = "Close the bracket" if text.count("(") > text.count(")") else "Add the missing term"
         return f"The text ends too soon. {missing}."
+    if start == "restrictions" and token == "=":
+        return "A restriction has one `=`. Join several with commas, as in `x1 = 0, x2 = 0`."
     if text[at - 1 : at + 1] == "**":
         return "Powers are written with `^`, as in I(x^2)."
     return (

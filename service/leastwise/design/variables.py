@@ -21,7 +21,7 @@ FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "sin": np.sin,
     "cos": np.cos,
 }
-_WHOLE_TERMS = ("poly", "factor", "C")
+_WHOLE_TERMS = ("poly", "factor", "C", "as.factor")
 _TRUTH = {
     "TRUE": True,
     "True": True,

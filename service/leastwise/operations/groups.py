@@ -25,8 +25,10 @@ def fit_groups(request: FitRequest, plan: Plan, batch: Batch, columns: dict[str,
     keyed = Batch(batch.body, gaps, None, list(columns.values())).sample(plan.missing)
     group_of, keys = _number_groups(keyed, list(columns))
     width = 1 + len(plan.formula.terms)
-    check_reply(len(keys) * 3 * width * (width + len(plan.formula.targets)))
-    claim(len(keys) * 12_000, len(keys) * 1e6)
+    # Every group repeats the names, in its key and in its terms or its error.
+    names = len(keys) * 4 * len(str(plan.formula)) + sum(len(n) + len(str(v)) for key in keys for n, v in key.items())
+    check_reply(len(keys) * 3 * width * (width + len(plan.formula.targets)) + names // 16)
+    claim(len(keys) * 12_000 + 4 * names, len(keys) * 1e6)
 
     results: dict[int, FitResult | FailedGroup] = dict(fit_together(request, plan, batch, group_of, keys))
     if len(results) < len(keys):
@@ -35,8 +37,11 @@ def fit_groups(request: FitRequest, plan: Plan, batch: Batch, columns: dict[str,
             rows = order[bounds[group] : bounds[group + 1]]
             result = results[group] = _fit_alone(request, plan, batch, rows, keys[group])
             if isinstance(result, FitResult):
-                # Base64 takes about ten characters for each number of the model.
-                held = len(result.model["numbers"]) // 10 + len(result.targets) * len(rows) * len(request.include)
+                text = sum(map(len, (result.model["numbers"], result.model["structure"], *result.terms)))
+                extras = len(request.include) * max(len(rows), len(result.terms) ** 2) + 30 * len(
+                    request.hypotheses or ()
+                )
+                held = text // 10 + len(result.targets) * extras
                 check_reply(size := size + held)
                 claim(30 * held)
     return Groups(groups=[results[group] for group in range(len(keys))], warnings=keyed.omissions.notices())

@@ -135,5 +135,7 @@ def _report(options: ReportOptions, solved: Solved, method: Method, n_dropped: i
     if "on_collinear" in options.model_fields_set:
         method = method.model_copy(update={"on_collinear": options.on_collinear})
     check_reply(reply_size(solved.design, options))
+    if n_dropped and not notices:
+        notices = [Notice("rows_dropped", f"Earlier fits left out {n_dropped:,} of the rows, for a missing value.")]
     notices = notices + check_rank(solved, method.on_collinear)
     return report(solved, Errors(solved.sigma, solved.df_residual), method, options, n_dropped, notices, {})

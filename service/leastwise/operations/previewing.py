@@ -23,6 +23,7 @@ def preview(request: TableRequest) -> ColumnsResult:
 
 
 def _describe(table: CellTable, name: str) -> Column:
+    claim(0)  # where the work stops if its client has left
     spelt = str(Node("name", name))
     try:
         column = table.column(name)

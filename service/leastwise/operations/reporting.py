@@ -24,7 +24,8 @@ def reply_size(design: Design, options: ReportOptions, rows: int = 0) -> int:
     """About how many numbers one fit's reply holds, its model included."""
     w, t, include = len(design.columns), len(design.target_labels), options.include
     per_row = ("fitted" in include) + ("residuals" in include) + 3 * ("influence" in include)
-    return 3 * w * (w + t) + t * (12 * w + 30 + w * w * ("covariance" in include) + rows * per_row)
+    names = design.text_size * (4 + t * ("anova" in include))
+    return names + 3 * w * (w + t) + t * (12 * w + 30 + w * w * ("covariance" in include) + rows * per_row)
 
 
 def check_reply(size: int) -> None:

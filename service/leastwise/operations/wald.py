@@ -29,7 +29,13 @@ def _orthonormal(combinations: Floats, values: Floats) -> tuple[Floats, Floats]:
 def hypotheses(solved: Solved, errors: Errors, texts: list[str]) -> list[list[Hypothesis]]:
     length = sum(len(text) + 10 for text in texts)
     enforce("max_formula_length", length, "The hypotheses count as {} characters", "Send fewer at a time")
-    enforce("max_reply_numbers", 30 * len(texts) * len(errors.sigma), "The tests count as {} numbers", "Ask for fewer")
+    enforce(
+        "max_reply_numbers",
+        (30 * len(texts) + length // 16) * len(errors.sigma),
+        "The tests count as {} numbers",
+        "Ask for fewer",
+    )
+    claim(4 * length * len(errors.sigma) + 200 * len(texts) * len(errors.sigma), 500 * len(texts) * len(errors.sigma))
     tests = []
     for index, text in enumerate(texts):
         restrictions = _restrictions(solved, text, index)

@@ -22,11 +22,17 @@ def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     A string in the place of `X` is the formula, and a table that comes without `y` is `data`.
     """
     given = {name: value for name, value in options.items() if value is not None}
+    rows = next((each for each in (given.get("data"), X, y) if hasattr(getattr(each, "index", None), "isin")), None)
+    for name, values in (
+        ("y", y),
+        ("sample_weights", given.get("sample_weights")),
+        ("cluster_ids", given.get("cluster_ids")),
+    ):
+        _check_order(rows, values, name)
     if isinstance(X, str) and "formula" not in given:
         return {"formula": X, **({"y": y} if "data" in given else {"data": y}), **given}
     if y is None and given.keys().isdisjoint(["data", "feature_names", "coefficients"]) and _is_table(X, given):
         return {"data": X, **given}
-    _check_order(X, y)
     named = {"feature_names": None if "coefficients" in given else _names(X), "target_names": _names(y)}
     found = {"X": _numbers(X), "y": _numbers(y), **named}
     return {name: value for name, value in found.items() if value is not None} | given
@@ -62,13 +68,19 @@ def _names(values: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) and name for name in names) else None
 
 
-def _check_order(X: Any, y: Any) -> None:
-    left, right = getattr(X, "index", None), getattr(y, "index", None)
-    if left is None or right is None or not (hasattr(left, "isin") and hasattr(right, "isin")):
+def _check_order(rows: Any, values: Any, name: str) -> None:
+    left, right = getattr(rows, "index", None), getattr(values, "index", None)
+    if (
+        rows is values
+        or hasattr(rows, "npartitions")
+        or left is None
+        or right is None
+        or not (hasattr(left, "isin") and hasattr(right, "isin"))
+    ):
         return
     if len(left) == len(right) and not left.equals(right) and left.isin(right).all():
         detail = (
-            "X and y have the same index in different orders, and rows are paired by position. "
-            "Pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them as they stand."
+            f"The rows and {name} have the same index in different orders, and they are paired by position. "
+            f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them as they stand."
         )
-        raise LeastwiseError("shape_mismatch", detail, loc=["y"])
+        raise LeastwiseError("shape_mismatch", detail, loc=[name])
