@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +18,7 @@ from leastwise.cli import app
 from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
-from tests.servers import free_port, wait_until
+from tests.servers import COMMAND, free_port, wait_until
 
 FORMULA = "y ~ poly(x, 2) + kind"
 
@@ -72,6 +73,11 @@ def test_an_absent_scheduler_is_named(pattern, monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
     address = f"tcp://127.0.0.1:{free_port()}"
     assert f"No Dask scheduler answers at '{address}'" in run("fit", pattern, "y ~ x", "--scheduler", address).stderr
+
+
+def test_a_malformed_address_ends_the_command_at_once(pattern):
+    arguments = [*COMMAND, "fit", pattern, "y ~ x", "--scheduler", "http://"]
+    assert b"No Dask scheduler" in subprocess.run(arguments, capture_output=True, timeout=20).stderr
 
 
 def test_a_dask_frame_fits_on_threads_and_on_the_cluster(client, frame):

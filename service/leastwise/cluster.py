@@ -61,6 +61,8 @@ def workers_of(address: str) -> Iterator[Callable[[Callable[[Item], Outcome], Se
         detail = "`scheduler` needs Dask. Install it with: pip install 'leastwise[dask]'."
         raise LeastwiseError("invalid_request", detail, loc=["scheduler"]) from None
     try:
+        # A client that fails on the address's form is left half made, and holds up the exit.
+        distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, set_as_default=False, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError, TypeError):
         detail = f"No Dask scheduler answers at {quote(address)}. Check the address, such as tcp://127.0.0.1:8786."
