@@ -119,3 +119,8 @@ def test_parts_come_back_byte_for_byte(contents):
 def test_any_form_is_split_or_refused(body):
     with suppress(LeastwiseError):
         assert all(bytes(part.content) in body for part in split_parts(body, b"edge"))
+
+
+def test_an_upload_may_be_a_gzipped_file(http):
+    upload = {"file": ("rows.csv.gz", gzip.compress(LINE_CSV), "application/gzip")}
+    assert http.post("/fit", files=upload, data={"formula": "y ~ x"}).json()["coefficients"] == [0.5, 1.5]

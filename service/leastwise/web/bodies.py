@@ -131,6 +131,8 @@ def _form_options(parts: list[Part]) -> dict[str, Any]:
 
 
 def _file(part: Part) -> File:
+    if part.filename and part.filename.lower().endswith(".gz"):
+        return File(inflate(bytes(part.content), MULTIPART), "application/octet-stream", part.filename[:-3])
     return File(part.content, part.media_type, part.filename)
 
 
