@@ -47,9 +47,9 @@ class Rows:
         return max(block_rows(self.width + self.targets), self.least_block)
 
     def read(self, rows: slice, buffer: Floats | None = None) -> Floats:
-        """The block (k, m) of ones, predictors and targets, in `buffer` if that has the right shape."""
+        """The block (k, m) of ones, predictors and targets, in `buffer`, an earlier block, if one is given."""
         shape = (self.width + self.targets, rows.stop - rows.start)
-        block = buffer if buffer is not None and buffer.shape == shape else np.empty(shape)
+        block = np.empty(shape) if buffer is None else buffer[:, : shape[1]]
         block[0] = 1
         self.fill(block[1:], rows)
         return block
@@ -106,7 +106,7 @@ def of_block(block: Floats, width: int, slices: int, weights: Floats | None = No
 def _plain_moments(rows: Rows) -> Moments | None:
     """Float64 products about one shift near the means; None if the values are too extreme to square."""
     width = rows.width
-    sample = rows.read(slice(0, min(max(1024, rows.count // 32), rows.block_size)))
+    sample = rows.read(slice(0, min(max(1024, rows.count // 32), 4096)))
     low, high = _range(sample)
     # A shift of few bits leaves integers and dummies short, so that their products are exact.
     step = scale_of(low, high, low) / 1024
@@ -115,7 +115,13 @@ def _plain_moments(rows: Rows) -> Moments | None:
 
     @np.errstate(over="ignore", invalid="ignore")
     def span(blocks: list[slice]) -> tuple[Floats, Floats, Extended, Extended, float]:
-        block, least, most, products, squares = np.empty(0), low, high, Extended.of(0.0), Extended.of(0.0)
+        block, least, most, products, squares = (
+            np.empty((len(shift), blocks[0].stop - blocks[0].start)),
+            low,
+            high,
+            Extended.of(0.0),
+            Extended.of(0.0),
+        )
         for at in blocks:
             block = rows.read(at, block)
             bottom, top = _range(block)
@@ -123,13 +129,15 @@ def _plain_moments(rows: Rows) -> Moments | None:
             block -= shift[:, None]
             if (weights := rows.weights_of(at)) is not None:
                 block *= np.sqrt(weights)
-            square, tall = block[:width] @ block[:width].T, block[:width] @ block[width:].T
-            products += np.concatenate([square, tall], axis=1)
+            # With few targets the whole square is quicker, since BLAS then computes only half of it.
+            products += (block @ block.T)[:width] if rows.targets < width / 2 else block[:width] @ block.T
             # Summed pairwise, since their rounding is what limits a fit that leaves little unexplained.
             squares += np.add.reduce(np.square(block[width:], out=block[width:]), 1)
         return least, most, products, squares, _drift(block)
 
-    lows, highs, products, squares, drifts = zip(*over_blocks(span, rows.count, rows.block_size), strict=True)
+    # A plain block needs no room for slices, so long data takes larger ones, and the threads meet less often.
+    size = rows.block_size * (2 if rows.count > 32 * rows.block_size else 1)
+    lows, highs, products, squares, drifts = zip(*over_blocks(span, rows.count, size), strict=True)
     low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
     scale = scale_of(low, high, shift)
     if (np.abs(np.log2(scale[(low != 0) | (high != 0)])) > 250).any():
