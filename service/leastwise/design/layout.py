@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 from math import prod
+from unicodedata import normalize
 
 import numpy as np
 
@@ -140,6 +141,19 @@ class Design:
     def _label(self, place: int, chosen: Level) -> str:
         variable = self.formula.variables[place]
         return f"{variable.node.label}[{chosen}]" if place in self.levels or variable.degree else variable.node.label
+
+    @cached_property
+    def lookalikes(self) -> dict[str, list[Level]]:
+        """By factor, some levels that differ only in case, spacing, letter width or a final full stop."""
+        found = {}
+        for place, levels in self.levels.items():
+            spellings: dict[str, list[Level]] = {}
+            for level in levels:
+                plain = " ".join(normalize("NFKC", str(level)).casefold().split()).removesuffix(".")
+                spellings.setdefault(plain, []).append(level)
+            if len(spellings) < len(levels):
+                found[self.formula.variables[place].source.label] = max(spellings.values(), key=len)
+        return found
 
     @cached_property
     def target_labels(self) -> list[str]:

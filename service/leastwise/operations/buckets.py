@@ -66,7 +66,8 @@ def _common_design(plan: Plan, batch: Batch) -> tuple[Sample, Design] | None:
             return None
         design = plan.design_of(sample)
         sample.rows(design)
-        return (sample, design) if design.labels and all(len(found) > 1 for found in design.levels.values()) else None
+        ordinary = all(len(levels) > 1 for levels in design.levels.values()) and not design.lookalikes
+        return (sample, design) if design.labels and ordinary else None
     except LeastwiseError as error:
         if error.code in NOT_A_GROUPS_FAULT:
             raise

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.design.layout import Design
-from leastwise.errors import listing
+from leastwise.errors import listing, quote
 from leastwise.limits import enforce
 from leastwise.operations import wald
 from leastwise.operations.fitted import Fit
@@ -87,6 +87,9 @@ def report(
     if "anova" in options.include:
         fields["anova"] = wald.anova(solved, errors, options.anova_type)
     notices = [*notices, *_reasons(solved, errors, fields)]
+    for column, levels in solved.design.lookalikes.items():
+        message = f"{listing(levels)} count as different levels of {quote(column)}. If they are one, spell it one way."
+        notices.append(Notice("similar_levels", message, [column]))
     condition = fields.pop("condition_number").item()
     if not solved.design.formula.stacked:
         fields = {name: _only_target(values) for name, values in fields.items()}
