@@ -27,6 +27,11 @@ Indices = NDArray[np.intp]
 _OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 
 
+def unit_of(kind: Kind) -> Unit:
+    """The unit in which a column of this kind is read as numbers."""
+    return "number" if kind in ("text", "category") else kind
+
+
 def is_factor(variable: Variable, kinds: Kinds) -> bool:
     named = variable.node.kind == "name"
     return variable.forced_factor or (named and kinds[variable.node.text] in ("text", "category"))
@@ -66,10 +71,7 @@ class Frame:
     @classmethod
     def read(cls, table: Table, formula: Formula, kinds: Kinds, numeric: list[str]) -> "Frame":
         """The `numeric` columns, and those of the formula's factors."""
-        numbers = {}
-        for name in numeric:
-            kind = kinds[name]
-            numbers[name] = table.numbers(name, "number" if kind in ("text", "category") else kind).values
+        numbers = {name: table.numbers(name, unit_of(kinds[name])).values for name in numeric}
         factors = (v.source.text for v in formula.variables if is_factor(v, kinds) and v.source.kind == "name")
         categories = {name: table.categories(name, text=kinds[name] == "text") for name in factors}
         return cls(table.n_rows, numbers, categories, table.place)

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from leastwise.design.columns import Unit
 from leastwise.errors import LeastwiseError, quote
 from leastwise.formats.cells import SECONDS_A_DAY
 from leastwise.formats.hints import AmbiguousError
 from leastwise.formats.words import Source
-
-Floats = NDArray[np.float64]
+from leastwise.solver.extended import Floats
 
 _TIME = (
     r"(?:[T\s,]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?\s*(?<half>[AaPp][Mm])?"

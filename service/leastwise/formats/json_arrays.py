@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from leastwise.budget import claim
 from leastwise.limits import enforce
+from leastwise.solver.extended import Floats
 
 try:
     import simdjson
@@ -24,7 +24,6 @@ except ImportError:  # It has no wheels for the newest Pythons.
     simdjson = None  # type: ignore[assignment]
 
 Body = bytes | bytearray | mmap.mmap
-Floats = NDArray[np.float64]
 
 PIECE_BYTES = 250_000
 _LONGEST_PIECE = 1 << 21

@@ -14,6 +14,7 @@ from leastwise.limits import enforce
 from leastwise.operations.buckets import NOT_A_GROUPS_FAULT, fit_together
 from leastwise.operations.fitted import Fit, Groups
 from leastwise.operations.reporting import check_reply
+from leastwise.operations.rowwise import PER_ROW_EXTRAS
 from leastwise.operations.samples import Batch, Plan, Sample
 from leastwise.operations.single import fit_one
 from leastwise.schemas.requests import FitRequest
@@ -67,5 +68,5 @@ def _fit_alone(request: FitRequest, plan: Plan, batch: Batch, rows: Indices, key
             raise
         return FailedGroup(key, Problem(**error.problem()))
     notices = [replace(notice, rows=rows[notice.rows].tolist()) if notice.rows else notice for notice in fit.warnings]
-    by_row = any(extra in request.include for extra in ("fitted", "residuals", "influence"))
+    by_row = any(extra in request.include for extra in PER_ROW_EXTRAS)
     return replace(fit, key=key, warnings=notices, rows=rows.tolist() if by_row else None)

@@ -1,7 +1,6 @@
 """From a request to the rows that it brings, and the plan for reading them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -49,7 +48,7 @@ def on_matrices(
             return work(batch.sample(plan.missing))
         except NotFinite:
             pass
-    return work(replace(batch, gaps=plan.batch(body, body.gaps(), weights, named).gaps).sample(plan.missing))
+    return work(plan.batch(body, body.gaps(), weights, named).sample(plan.missing))
 
 
 def too_large_to_fit() -> LeastwiseError:

@@ -15,6 +15,7 @@ from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.formats.hints import Hints
 from leastwise.formats.tables import as_table
 from leastwise.operations.bare import OVERFLOW, claim_predictions, from_coefficients, missing_rows
+from leastwise.operations.fitted import PER_ROW
 from leastwise.operations.intake import require_columns
 from leastwise.schemas.model import Model, read_model
 from leastwise.schemas.requests import PredictRequest
@@ -25,7 +26,6 @@ from leastwise.solver.summarise import Rows
 from leastwise.solver.threads import serial_blas
 
 Mask = NDArray[np.bool_]
-_FIELDS = ("predictions", "lower", "upper", "mean_std_errors")
 
 
 @np.errstate(all="ignore")
@@ -54,7 +54,7 @@ def predict(request: PredictRequest) -> PredictResult:
     if kept is not None:
         values, known = np.full((len(values), given.count, len(formula.targets)), np.nan), values
         values[:, kept] = known
-    fields = dict(zip(_FIELDS, values if formula.stacked else values[..., 0], strict=False))
+    fields = dict(zip(PER_ROW, values if formula.stacked else values[..., 0], strict=False))
     targets = list(design.target_labels) if formula.stacked else None
     return PredictResult(**fields, targets=targets, reading=reading, warnings=notices)
 

@@ -16,7 +16,8 @@ from leastwise.solver.diagnostics import Residuals
 from leastwise.solver.extended import Floats
 from leastwise.solver.statistics import lengths, spreads
 
-ROW_EXTRAS = ("fitted", "residuals", "diagnostics", "influence")
+PER_ROW_EXTRAS = ("fitted", "residuals", "influence")
+ROW_EXTRAS = (*PER_ROW_EXTRAS, "diagnostics")
 SIGNIFICANCE = 0.05
 HIGH_VIF = 10
 HIGH_COOKS_DISTANCE = 1

@@ -70,7 +70,8 @@ class Batch:
         if not self.gaps and (self.weights is None or self.weights.all()):
             return Sample(self, self, None, Omissions(self.body.count))
         weighty = np.True_ if self.weights is None else self.weights != 0
-        dropped = np.flatnonzero(self.incomplete() & weighty)
+        incomplete = self.incomplete()
+        dropped = np.flatnonzero(incomplete & weighty)
         columns = tuple(name for name, gap in self.gaps.items() if gap[dropped].any())
         if len(dropped) and missing == "error":
             name = next(name for name in columns if self.gaps[name][dropped[0]])
@@ -79,7 +80,7 @@ class Batch:
                 'have a gap. Fill them in, or set `missing` to "drop".'
             )
             raise LeastwiseError("invalid_value", detail, columns=columns)
-        kept = np.flatnonzero(~self.incomplete() & weighty)
+        kept = np.flatnonzero(~incomplete & weighty)
         used = replace(self, gaps={}).take(kept)
         return Sample(self, used, kept, Omissions(self.body.count, len(dropped), dropped, columns))
 

@@ -43,10 +43,11 @@ def correlate(request: CorrelationRequest) -> Correlations:
         _claim_ranking(request, source.variables)
 
     total = source.tally(2 if given else 1)
-    require_rows(total.n_rows - total.n_dropped, request, total.n_dropped)
-    if total.n_dropped:
+    omitted = total.omissions
+    require_rows(omitted.total - omitted.count, request, omitted.count)
+    if omitted.count:
         message = "with a missing value left out."
-        warnings.append(Notice.about_rows("rows_dropped", message, total.first_dropped, count=total.n_dropped))
+        warnings.append(Notice.about_rows("rows_dropped", message, omitted.rows, count=omitted.count))
     if given:
         found = _partial(total.moments, lambda slices: source.tally(slices).moments, len(given))
         pairs = found.pairs

@@ -1,16 +1,16 @@
 """One pass over the variables: the sums that Pearson's correlation needs. Tallies of several chunks add."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leastwise import budget
 from leastwise.design.columns import Table
 from leastwise.operations.correlate.variables import Variables
+from leastwise.operations.samples import Omissions
 from leastwise.schemas.results import MOST_ROWS_LISTED
 from leastwise.solver.correlation.pairwise import PairMoments, pair_moments
 from leastwise.solver.moments import Moments
@@ -23,16 +23,13 @@ Sums = TypeVar("Sums", Moments, PairMoments)
 class Tally:
     """Rows without gaps are in `moments`. A chunk that keeps its gaps is in `pairs` instead."""
 
-    n_rows: int
+    omissions: Omissions
     moments: Moments | None = None
     pairs: PairMoments | None = None
-    n_dropped: int = 0
-    first_dropped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __add__(self, other: "Tally") -> "Tally":
-        listed = np.concatenate([self.first_dropped, other.first_dropped + self.n_rows])[:MOST_ROWS_LISTED]
         sums = _total(self.moments, other.moments), _total(self.pairs, other.pairs)
-        return Tally(self.n_rows + other.n_rows, *sums, self.n_dropped + other.n_dropped, listed)
+        return Tally(self.omissions + other.omissions, *sums)
 
     def all_pairs(self) -> PairMoments:
         pairs = _total(PairMoments.of(self.moments) if self.moments else None, self.pairs)
@@ -53,19 +50,19 @@ def tally(variables: Variables, missing: str, slices: int) -> tuple[Tally, Varia
     """The tally, and the variables without any rows that it dropped."""
     n_rows, size = variables.n_rows, len(variables.names)
     try:
-        return Tally(n_rows, moments_of(variables, slices)), variables
+        return Tally(Omissions(n_rows), moments_of(variables, slices)), variables
     except NotFinite:
         series = variables.series()
     variables.refuse_extremes(series)
     budget.claim(10 * series.size, 6 * size * series.size)
     if missing == "pairwise":
-        return Tally(n_rows, pairs=pair_moments(series)), variables.holding(series)
+        return Tally(Omissions(n_rows), pairs=pair_moments(series)), variables.holding(series)
     gaps = np.isnan(series)
     if missing == "error":
         raise variables.fault(gaps, "has no value", 'Fill the gap, or set `missing` to "drop"')
     incomplete = gaps.any(axis=0)
     kept, dropped = variables.holding(series.compress(~incomplete, axis=1)), np.flatnonzero(incomplete)
-    return Tally(n_rows, moments_of(kept, slices), None, len(dropped), dropped[:MOST_ROWS_LISTED]), kept
+    return Tally(Omissions(n_rows, len(dropped), dropped[:MOST_ROWS_LISTED]), moments_of(kept, slices)), kept
 
 
 def moments_of(variables: Variables, slices: int) -> Moments | None:

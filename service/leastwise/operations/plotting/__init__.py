@@ -15,17 +15,16 @@ from leastwise.operations.plotting.checks import verdicts
 from leastwise.operations.plotting.fitted_rows import FittedRows
 from leastwise.operations.plotting.inputs import inputs_of, line_of
 from leastwise.operations.plotting.points import points_of
+from leastwise.operations.rowwise import PER_ROW_EXTRAS
 from leastwise.schemas.model import read_model
 from leastwise.schemas.plots import Intervals, Outline, Part, PlotRequest, PlotResult
 from leastwise.schemas.results import FitResult, Influence
-
-_PER_ROW = ("fitted", "residuals", "influence")
 
 
 @np.errstate(all="ignore")
 def plot(request: PlotRequest) -> PlotResult:
     table = as_table(request.data, Hints.of(request))
-    result = fit(request.model_copy(update={"data": table, "include": [*request.include, *_PER_ROW]}))
+    result = fit(request.model_copy(update={"data": table, "include": [*request.include, *PER_ROW_EXTRAS]}))
     assert isinstance(result, FitResult)
     if not isinstance(result.influence, Influence):
         detail = "A plot shows one target. Take cbind() out of the formula, and plot each target in turn."
@@ -37,7 +36,7 @@ def plot(request: PlotRequest) -> PlotResult:
     rows = FittedRows.of(result, design, frame)
     line = line_of(rows, model, request.confidence)
     return PlotResult(
-        fit=replace(result, **{name: None for name in _PER_ROW if name not in request.include}),  # type: ignore[arg-type]
+        fit=replace(result, **{name: None for name in PER_ROW_EXTRAS if name not in request.include}),  # type: ignore[arg-type]
         formula=_outline(formula),
         inputs=inputs_of(rows),
         standardized=_standardized(result),

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from leastwise.design.columns import Unit
-from leastwise.design.layout import Design
+from leastwise.design.frame import unit_of
 from leastwise.errors import LeastwiseError
 from leastwise.operations.plotting.fitted_rows import FittedRows
 from leastwise.operations.predicting import predict
@@ -25,14 +24,9 @@ def _input(rows: FittedRows, name: str) -> Input:
         counts = np.bincount(column.codes)
         levels = [column.levels[code] for code in np.flatnonzero(counts).tolist()]
         return Input(name=name, kind="category", typical=column.levels[int(counts.argmax())], levels=levels)
-    unit = _unit(rows.design, name)
+    unit = unit_of(rows.design.kinds[name])
     low, middle, high = (written(x, unit) for x in np.quantile(rows.frame.numbers[name], [0, 0.5, 1], method="lower"))
     return Input(name=name, kind=unit, typical=middle, low=low, high=high)
-
-
-def _unit(design: Design, name: str) -> Unit:
-    kind = design.kinds[name]
-    return "number" if kind in ("text", "category") else kind
 
 
 def line_of(rows: FittedRows, model: Model, confidence: float) -> Line | None:
@@ -52,7 +46,7 @@ def line_of(rows: FittedRows, model: Model, confidence: float) -> Line | None:
 
 
 def _line(model: Model, name: str, x: Floats, confidence: float) -> Line:
-    unit = _unit(model.tally.design, name)
+    unit = unit_of(model.tally.design.kinds[name])
     x = np.unique(x.round()) if unit == "date" else x
     asked = {"model": model, "data": {name: [written(value, unit) for value in x]}, "confidence": confidence}
     mean, new = (predict(PredictRequest.parse(asked | {"interval": kind})) for kind in ("confidence", "prediction"))
