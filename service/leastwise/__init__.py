@@ -8,8 +8,9 @@ from leastwise.errors import LeastwiseError
 if TYPE_CHECKING:
     from leastwise.api import correlation, delete_model, fit, get_model, list_models, merge, predict, put_model, update
     from leastwise.client import Client
-    from leastwise.operations.fitted import Correlations, Fit, Groups
-    from leastwise.schemas.results import FailedGroup, Notice, PredictResult
+    from leastwise.notices import Notice
+    from leastwise.report.results import Correlations, Fit, Groups
+    from leastwise.schemas.results import FailedGroup, PredictResult
     from leastwise.schemas.stored import ModelPage, StoredModel
 
 __all__ = [

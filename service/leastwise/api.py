@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any, cast, overload
 
 from leastwise.cluster import with_chunks
-from leastwise.operations import correlate
-from leastwise.operations.fitted import Correlations, Fit, Groups
+from leastwise.operations.correlation import correlate
+from leastwise.report.results import Correlations, Fit, Groups
 from leastwise.schemas.arguments import Document, plain, with_new_rows, with_rows
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
@@ -39,7 +39,7 @@ def predict(model: Document | str | None = None, X: Any = None, **options: Any) 
 def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
     """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""
     request = CorrelationRequest.parse(with_chunks(with_rows(X, y, options)))
-    return correlate.correlate(request)
+    return correlate(request)
 
 
 def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:

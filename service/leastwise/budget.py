@@ -1,13 +1,40 @@
-"""Work announces its cost before it starts, so that a service can move it to a thread, queue it or refuse it."""
+"""How work answers to whoever runs it: it reserves its cost before it starts, and asks whether it may go on.
 
-from collections.abc import Callable
+The service supervises each request. A Python caller has no supervisor, so nothing waits, stops or is refused.
+"""
+
 from contextvars import ContextVar
+from typing import NamedTuple, Protocol
 
-# Set by the service for each request. A Python caller has no overseer, and every claim succeeds.
-overseer: ContextVar[Callable[[int, float], None] | None] = ContextVar("overseer", default=None)
+
+class Cost(NamedTuple):
+    """What one stage of the work needs. `costs.py` makes every estimate."""
+
+    memory: int  # bytes, beyond what the request holds already
+    operations: float = 0  # the time, as multiplications and additions in a matrix product
+
+
+class Supervisor(Protocol):
+    def reserve(self, cost: Cost) -> None:
+        """Wait until there is room for this stage, or raise."""
+
+    def check(self) -> None:
+        """Raise if the work should stop. Any thread may call this, and often."""
+
+
+supervisor: ContextVar[Supervisor | None] = ContextVar("supervisor", default=None)
+
+
+def reserve(cost: Cost) -> None:
+    if (current := supervisor.get()) is not None:
+        current.reserve(cost)
+
+
+def checkpoint() -> None:
+    """A place where long work may be stopped. Call it between blocks."""
+    if (current := supervisor.get()) is not None:
+        current.check()
 
 
 def claim(memory: int, operations: float = 0) -> None:
-    """Announce a step that is about to allocate `memory` bytes and do that many floating-point `operations`."""
-    if (oversee := overseer.get()) is not None:
-        oversee(memory, operations)
+    reserve(Cost(memory, operations))

@@ -6,13 +6,13 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
-from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.hints import Hints
-from leastwise.formats.tables import as_table
-from leastwise.operations.leading import Leading
-from leastwise.operations.sources import Chunks, Outcome
 from leastwise.schemas.options import ReadOptions
+from leastwise.tables.chunks import Chunks, Outcome
+from leastwise.tables.columns import Table
+from leastwise.tables.hints import Hints
+from leastwise.tables.leading import Leading
+from leastwise.tables.sources import as_table
 
 Item = TypeVar("Item")
 

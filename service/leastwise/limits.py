@@ -5,9 +5,11 @@ from functools import cache
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from leastwise.budget import supervisor
 from leastwise.errors import LeastwiseError
 
 MIB = 1 << 20
+_GUARDING_THE_STACK = ("max_nesting", "max_formula_depth")
 
 
 class Settings(BaseSettings):
@@ -59,13 +61,18 @@ def settings() -> Settings:
         raise LeastwiseError("invalid_request", " ".join(faults)) from None
 
 
+def applies(setting: str) -> bool:
+    """Limits on size guard the service. Python and the command line are held only to those that are set."""
+    return setting in _GUARDING_THE_STACK or supervisor.get() is not None or setting in settings().model_fields_set
+
+
 def enforce(setting: str, amount: int, what: str, remedy: str) -> None:
     """Refuse `amount` if it is over the limit named `setting`.
 
     `what` has a slot for the amount, as in "The design has {} columns", and `remedy` is an imperative phrase.
     """
     limit = getattr(settings(), setting)
-    if amount > limit:
+    if amount > limit and applies(setting):
         # The last slot is ours: a user's name earlier in the phrase may hold braces too.
         subject = f"{amount:,}".join(what.rsplit("{}", 1))
         raise LeastwiseError(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from leastwise.cli import inputs
-from leastwise.formats.streams import split
+from leastwise.tables.streams import split
 from numpy.testing import assert_allclose
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from leastwise.schemas.model import read_model
+from leastwise.model.document import read_model
 
 from tests.exact import digits, fit_digits
 from tests.synthetic import codes, refused

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from leastwise import budget
 from leastwise.errors import LeastwiseError
-from leastwise.operations.correlate import correlate
+from leastwise.operations.correlation import correlate
 from leastwise.schemas.requests import CorrelationRequest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -250,13 +249,11 @@ def test_refusals_name_their_cause(options, code, words):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(5, 300), (50_000, 3)])
-def test_claims_cover_the_memory_that_is_used(method, shape):
-    X, claims = sample(*shape, gaps=0.05), []
-    token = budget.overseer.set(lambda memory, operations: claims.append(memory))
+def test_claims_cover_the_memory_that_is_used(method, shape, supervised):
+    X = sample(*shape, gaps=0.05)
     tracemalloc.start()
     try:
         run(X, method=method)
-        assert tracemalloc.get_traced_memory()[1] <= sum(claims)
+        assert tracemalloc.get_traced_memory()[1] <= sum(cost.memory for cost in supervised.costs)
     finally:
         tracemalloc.stop()
-        budget.overseer.reset(token)

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import leastwise
 import numpy as np
 import pytest
-from leastwise.formats.hints import Hints
-from leastwise.formats.tables import as_table
-from leastwise.operations.sources import Chunks
+from leastwise.tables.chunks import Chunks
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
 from numpy.testing import assert_allclose
 
 from tests.operations.test_inference import COVARIANCES, name

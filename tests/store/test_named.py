@@ -2,12 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from leastwise.formats.files import File
-from leastwise.operations import growing
+from leastwise.operations import update as growing
 from leastwise.schemas.requests import FitRequest, PredictRequest
 from leastwise.schemas.stored import Reference
 from leastwise.store import named
 from leastwise.store.models import Models
+from leastwise.tables.files import File
 
 from tests.store.calls import ROWS, fit, line, merge, refused, slope, update
 

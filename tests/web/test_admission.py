@@ -100,11 +100,11 @@ def test_large_work_on_stored_models_leaves_the_database_s_threads_free():
 
 def test_work_that_outruns_its_claims_leaves_the_loop():
     work, start = LoopWork(), time.thread_time()
-    work(0, 0)
+    work.check()
     while time.thread_time() < start + 0.05:
         pass
     with pytest.raises(Move):
-        work(0, 0)
+        work.check()
 
 
 def test_work_that_could_never_fit_is_too_large_not_overloaded(small):

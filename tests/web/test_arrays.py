@@ -1,5 +1,5 @@
 import pytest
-from leastwise.formats.files import File
+from leastwise.tables.files import File
 from leastwise.web.arrays import unpack
 
 from tests.store.calls import refused

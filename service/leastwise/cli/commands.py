@@ -6,17 +6,17 @@ from typing import Any
 
 from leastwise.cli.inputs import Inputs
 from leastwise.cli.terminal import show, show_json
-from leastwise.design.columns import Table
 from leastwise.errors import quote
-from leastwise.formats.json_output import encode_json
-from leastwise.operations import summary
-from leastwise.operations.correlate import correlate
-from leastwise.operations.layout import as_text
-from leastwise.operations.sources import Chunks
+from leastwise.operations.correlation import correlate
+from leastwise.report import summary
+from leastwise.report.text import as_text
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest, FitRequest
 from leastwise.schemas.results import FitResult
 from leastwise.store import named
+from leastwise.tables.chunks import Chunks
+from leastwise.tables.columns import Table
+from leastwise.tables.json_output import encode_json
 
 
 def fit(inputs: Inputs, options: dict[str, Any], as_json: bool, save: Path | None) -> None:

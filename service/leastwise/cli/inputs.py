@@ -14,13 +14,13 @@ from typing import Any
 
 from leastwise import cluster
 from leastwise.cli.terminal import progress
-from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.hints import Hints
-from leastwise.formats.streams import Piece, split
-from leastwise.operations.leading import Leading
-from leastwise.operations.sources import Chunks, Outcome
 from leastwise.schemas.options import ReadOptions, refusal
+from leastwise.tables.chunks import Chunks, Outcome
+from leastwise.tables.columns import Table
+from leastwise.tables.hints import Hints
+from leastwise.tables.leading import Leading
+from leastwise.tables.streams import Piece, split
 
 # A file of up to this many pieces is read whole, so that the options that can't stream work on it.
 _MOST_PIECES_WHOLE = 4

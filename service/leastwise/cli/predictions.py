@@ -15,20 +15,22 @@ import orjson
 
 from leastwise.cli.inputs import Files, Inputs
 from leastwise.cli.terminal import complain, show_json, write
-from leastwise.design.columns import Table
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.files import CSV
-from leastwise.formats.json_output import encode_json
-from leastwise.formats.table_output import encode_table
-from leastwise.operations import predicting
-from leastwise.operations.fitted import PER_ROW, prediction_table
-from leastwise.operations.layout import printable
-from leastwise.operations.summary import describe_warnings
-from leastwise.schemas.model import Model, read_model
+from leastwise.model.document import read_model
+from leastwise.model.model import Model
+from leastwise.notices import Notice
+from leastwise.operations import predict as predicting
+from leastwise.report.results import PER_ROW, prediction_table
+from leastwise.report.summary import describe_warnings
+from leastwise.report.text import printable
 from leastwise.schemas.requests import PredictRequest
-from leastwise.schemas.results import Notice, PredictResult
+from leastwise.schemas.results import PredictResult
 from leastwise.schemas.stored import Reference
 from leastwise.store.models import Models
+from leastwise.tables.columns import Table
+from leastwise.tables.files import CSV
+from leastwise.tables.json_output import encode_json
+from leastwise.tables.table_output import encode_table
 
 
 def predict(model: str, inputs: Inputs, options: dict[str, Any], as_json: bool) -> None:

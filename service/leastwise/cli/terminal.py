@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from leastwise.operations.layout import printable
+from leastwise.report.text import printable
 
 # JSON escapes the control characters below the space, but terminals obey these too.
 _LATE_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")

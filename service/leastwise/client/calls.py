@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from leastwise.client.packing import pack
 from leastwise.errors import LeastwiseError
-from leastwise.operations.fitted import Correlations, Fit, Groups
+from leastwise.report.results import Correlations, Fit, Groups
 from leastwise.schemas.arguments import Document, plain, with_new_rows, with_rows
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest

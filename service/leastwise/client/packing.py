@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leastwise.formats.cells import Cells, Factor, Values, Words
-from leastwise.formats.files import ARROW_STREAM
-from leastwise.formats.hints import Hints
-from leastwise.formats.tables import as_table, labels
 from leastwise.schemas.arrays import Floats, refuse_infinity
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import check_length
+from leastwise.tables.cells import Cells, Factor, Values, Words
+from leastwise.tables.files import ARROW_STREAM
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table, labels
 
 if TYPE_CHECKING:
     import polars as pl

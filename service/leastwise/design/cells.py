@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from leastwise.design.columns import Categories
 from leastwise.design.frame import Indices
+from leastwise.tables.columns import Categories
 
 
 def crossed(columns: Sequence[Categories]) -> tuple[Indices, list[Categories]]:

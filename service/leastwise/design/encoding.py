@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.design.centring import centre_of
-from leastwise.design.columns import Categories, Level
 from leastwise.design.formula import Formula
 from leastwise.design.frame import Frame, Indices, Kinds, Recurrences, is_factor
 from leastwise.design.layout import Design
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import LARGEST, Rows
+from leastwise.tables.columns import Categories, Level
 
 _NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 

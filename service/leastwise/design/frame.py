@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.budget import claim
-from leastwise.design.columns import Categories, Numbers, Table, Unit
 from leastwise.design.formula import Formula
 from leastwise.design.recurrence import Recurrence
 from leastwise.design.syntax import Node
@@ -16,6 +15,7 @@ from leastwise.design.variables import FUNCTIONS, Variable
 from leastwise.errors import LeastwiseError, quote
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import LARGEST
+from leastwise.tables.columns import Categories, Numbers, Table, Unit
 
 # What a column held when the model was fitted, so that later rows are read the same way.
 # A "category" column is categorical by its type although its levels are numbers.

@@ -14,11 +14,11 @@ from unicodedata import normalize
 import numpy as np
 
 from leastwise.budget import claim
-from leastwise.design.columns import Level
 from leastwise.design.formula import Formula
 from leastwise.design.frame import Indices, Kinds, Recurrences, numeric_inputs
 from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.limits import enforce
+from leastwise.tables.columns import Level
 
 INTERCEPT = "(Intercept)"
 

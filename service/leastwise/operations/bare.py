@@ -7,8 +7,9 @@ from leastwise.design.frame import Indices
 from leastwise.design.matrices import as_columns
 from leastwise.errors import LeastwiseError, listing
 from leastwise.limits import enforce
+from leastwise.notices import Notice
 from leastwise.schemas.arrays import refuse_infinity
-from leastwise.schemas.results import Notice, PredictResult
+from leastwise.schemas.results import PredictResult
 from leastwise.solver.extended import Floats
 
 OVERFLOW = "with a result too large for a 64-bit float."

@@ -16,12 +16,12 @@ from leastwise.design.frame import Frame, Indices
 from leastwise.design.layout import Design
 from leastwise.design.tally import Tally
 from leastwise.errors import LeastwiseError
-from leastwise.operations.fitted import Fit
+from leastwise.model.document import Model
 from leastwise.operations.reporting import MAY_OVERFLOW, check_reply, constants, numbers, reply_size
 from leastwise.operations.samples import Batch, Omissions, Plan, Sample
 from leastwise.operations.single import method_of
 from leastwise.operations.solving import Solved
-from leastwise.schemas.model import Model
+from leastwise.report.results import Fit
 from leastwise.schemas.requests import FitRequest
 from leastwise.solver.statistics import Errors
 from leastwise.solver.summarise import NotFinite, of_block

@@ -7,18 +7,18 @@ import numpy as np
 
 from leastwise.budget import claim
 from leastwise.design.cells import crossed, rows_by_cell
-from leastwise.design.columns import Categories
 from leastwise.design.frame import Indices
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.operations.buckets import NOT_A_GROUPS_FAULT, fit_together
-from leastwise.operations.fitted import Fit, Groups
 from leastwise.operations.reporting import check_reply
 from leastwise.operations.rowwise import PER_ROW_EXTRAS
 from leastwise.operations.samples import Batch, Plan, Sample
 from leastwise.operations.single import fit_one
+from leastwise.report.results import Fit, Groups
 from leastwise.schemas.requests import FitRequest
 from leastwise.schemas.results import FailedGroup, FitResult, Problem
+from leastwise.tables.columns import Categories
 
 
 def fit_groups(request: FitRequest, plan: Plan, batch: Batch, columns: dict[str, Categories]) -> Groups:

@@ -9,9 +9,8 @@ import numpy as np
 from leastwise.design.matrices import Matrices
 from leastwise.design.tally import Tally, claim_square
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.hints import Hints
-from leastwise.formats.tables import as_table
-from leastwise.operations.fitted import Fit
+from leastwise.model.document import Method, Model, read_model
+from leastwise.notices import Notice
 from leastwise.operations.intake import (
     listed_weights,
     on_matrices,
@@ -23,13 +22,14 @@ from leastwise.operations.reporting import check_reply, reply_size, report
 from leastwise.operations.rowwise import ROW_EXTRAS
 from leastwise.operations.samples import Omissions, Plan, Sample
 from leastwise.operations.solving import Solved, check_rank, settle
-from leastwise.schemas.model import Method, Model, read_model
+from leastwise.report.results import Fit
 from leastwise.schemas.options import ReportOptions, refusal
 from leastwise.schemas.requests import MergeRequest, UpdateRequest
-from leastwise.schemas.results import Notice
 from leastwise.solver.statistics import Errors
 from leastwise.solver.summarise import NotFinite
 from leastwise.solver.threads import serial_blas
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
 
 
 @np.errstate(all="ignore")

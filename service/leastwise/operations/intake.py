@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from leastwise.design.columns import Categories, Table
 from leastwise.design.formula import Formula
 from leastwise.design.matrices import Matrices
 from leastwise.errors import LeastwiseError, quote, unknown_column
@@ -13,6 +12,7 @@ from leastwise.operations.samples import Plan, Sample
 from leastwise.schemas.requests import TrainingRequest
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import LARGEST, NotFinite
+from leastwise.tables.columns import Categories, Table
 
 Outcome = TypeVar("Outcome")
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from leastwise.design.columns import Table
 from leastwise.design.frame import Frame
 from leastwise.design.recurrence import learn_recurrence
 from leastwise.design.syntax import Node
 from leastwise.design.tally import Tally
 from leastwise.design.variables import Variable
 from leastwise.operations.samples import Omissions, Plan, Sample
-from leastwise.operations.sources import Chunks
 from leastwise.solver.extended import Floats
+from leastwise.tables.chunks import Chunks
+from leastwise.tables.columns import Table
 
 Outcome = TypeVar("Outcome")
 

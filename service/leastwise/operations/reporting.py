@@ -8,12 +8,12 @@ import numpy as np
 from leastwise.design.layout import Design
 from leastwise.errors import listing, quote
 from leastwise.limits import enforce
+from leastwise.model.document import Method, Model
+from leastwise.notices import Notice
 from leastwise.operations import wald
-from leastwise.operations.fitted import Fit
 from leastwise.operations.solving import Solved
-from leastwise.schemas.model import Method, Model
+from leastwise.report.results import Fit
 from leastwise.schemas.options import ReportOptions
-from leastwise.schemas.results import Notice
 from leastwise.solver.extended import Floats
 from leastwise.solver.statistics import Errors, condition_number, deviations, lengths, spreads, statistics
 

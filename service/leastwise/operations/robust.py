@@ -10,20 +10,20 @@ import numpy as np
 
 from leastwise.budget import claim
 from leastwise.design.cells import crossed
-from leastwise.design.columns import Categories
 from leastwise.design.encoding import recode
 from leastwise.design.layout import Design
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
+from leastwise.notices import Notice
 from leastwise.operations.passes import Passes
 from leastwise.operations.samples import NO_ROWS, Plan, Sample
 from leastwise.operations.solving import Solved
 from leastwise.schemas.options import refusal
-from leastwise.schemas.results import Notice
 from leastwise.solver.extended import Floats
 from leastwise.solver.sandwich import Sandwich
 from leastwise.solver.scores import Independent, Scorer, Serial, sum_by
 from leastwise.solver.statistics import Errors
+from leastwise.tables.columns import Categories
 
 Sum = TypeVar("Sum")
 FEW_CLUSTERS = 30

@@ -8,10 +8,11 @@ import numpy as np
 from leastwise.budget import claim
 from leastwise.design.encoding import encodable
 from leastwise.design.frame import Frame
+from leastwise.notices import Notice
 from leastwise.operations.robust import interruption
 from leastwise.operations.samples import Sample
 from leastwise.operations.solving import Solved
-from leastwise.schemas.results import Check, Diagnostics, Influence, Notice
+from leastwise.schemas.results import Check, Diagnostics, Influence
 from leastwise.solver.diagnostics import Residuals
 from leastwise.solver.extended import Floats
 from leastwise.solver.statistics import lengths, spreads

@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.design.columns import Categories, Table
 from leastwise.design.encoding import encode, learn_design
 from leastwise.design.formula import Formula
 from leastwise.design.frame import Frame, Indices, Kinds, Recurrences, numeric_inputs
@@ -15,10 +14,11 @@ from leastwise.design.layout import Design
 from leastwise.design.matrices import Matrices
 from leastwise.design.tally import Tally, claim_square
 from leastwise.errors import LeastwiseError, listing, quote
+from leastwise.notices import MOST_ROWS_LISTED, Notice
 from leastwise.schemas.requests import check_length
-from leastwise.schemas.results import MOST_ROWS_LISTED, Notice
 from leastwise.solver.extended import Floats
 from leastwise.solver.summarise import Rows, summarise
+from leastwise.tables.columns import Categories, Table
 
 Body = Frame | Matrices
 Gaps = dict[str, NDArray[np.bool_]]

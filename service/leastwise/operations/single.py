@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from leastwise.operations.fitted import Fit
+from leastwise.model.document import Method
+from leastwise.notices import Notice
 from leastwise.operations.passes import Passes
 from leastwise.operations.reporting import check_reply, reply_size, report
 from leastwise.operations.robust import robust_errors
 from leastwise.operations.rowwise import ROW_EXTRAS, row_extras
 from leastwise.operations.samples import Plan, Sample
 from leastwise.operations.solving import check_rank, settle
-from leastwise.operations.sources import Chunks
-from leastwise.schemas.model import Method
+from leastwise.report.results import Fit
 from leastwise.schemas.requests import FitRequest
-from leastwise.schemas.results import Notice
 from leastwise.solver.statistics import Errors
+from leastwise.tables.chunks import Chunks
 
 
 def method_of(request: FitRequest, plan: Plan) -> Method:

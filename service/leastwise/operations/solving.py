@@ -10,9 +10,9 @@ from leastwise.design.centring import back_maps, roughness
 from leastwise.design.layout import Design
 from leastwise.design.tally import Tally, claim_square
 from leastwise.errors import LeastwiseError, quote
+from leastwise.notices import Notice
 from leastwise.operations.samples import Omissions
 from leastwise.schemas.rank import Dependency, Identification, spell_out
-from leastwise.schemas.results import Notice
 from leastwise.solver.extended import Floats
 from leastwise.solver.moments import Moments
 from leastwise.solver.projection import Projection

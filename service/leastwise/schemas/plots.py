@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from leastwise.design.columns import Level, Unit
 from leastwise.schemas.arrays import Scalar, Vector
 from leastwise.schemas.previews import TableRequest
 from leastwise.schemas.requests import FitRequest
 from leastwise.schemas.results import FitResult
+from leastwise.tables.columns import Level, Unit
 
 
 class PlotRequest(TableRequest, FitRequest):

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
-from leastwise.design.columns import Level
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import DataRequest
 from leastwise.schemas.results import Problem
+from leastwise.tables.columns import Level
 
 MOST_LEVELS_LISTED = 20
 

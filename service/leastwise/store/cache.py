@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from leastwise.schemas.model import Model
+    from leastwise.model.model import Model
     from leastwise.store.records import Version
 
 MOST_MODELS = 4096

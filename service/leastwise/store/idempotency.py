@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
-from leastwise.formats.files import File
-from leastwise.formats.records import Records
+from leastwise.tables.files import File
+from leastwise.tables.records import Records
 
 LONGEST_KEY = 255
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from leastwise import budget
 from leastwise.errors import LeastwiseError
 from leastwise.limits import settings
-from leastwise.schemas.model import Model, read_model
+from leastwise.model.document import read_model
+from leastwise.model.model import Model
 from leastwise.schemas.results import FitResult
 from leastwise.schemas.stored import ListRequest, ModelPage, Reference, StoredModel
 from leastwise.store.cache import Cache, Loaded, Stamp, Watch

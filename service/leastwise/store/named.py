@@ -8,8 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from leastwise.limits import enforce
-from leastwise.operations import fitting, growing, predicting
-from leastwise.schemas.model import Model
+from leastwise.model.model import Model
+from leastwise.operations import fit as fitting
+from leastwise.operations import merge as merging
+from leastwise.operations import predict as predicting
+from leastwise.operations import update as updating
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
@@ -45,17 +48,17 @@ def predict(request: PredictRequest, models: Models | None = None, idempotency: 
 
 def update(request: UpdateRequest, models: Models | None = None, idempotency: str | None = None) -> FitResult:
     if request.store_as:
-        return _save(growing.update, request, request.store_as, models, idempotency)
+        return _save(updating.update, request, request.store_as, models, idempotency)
     if not isinstance(request.model, str):
-        return growing.update(request)
+        return updating.update(request)
     base = Reference.read(request.model)
-    return _save(growing.update, request, base.name, models, idempotency, base if base.version else None)
+    return _save(updating.update, request, base.name, models, idempotency, base if base.version else None)
 
 
 def merge(request: MergeRequest, models: Models | None = None, idempotency: str | None = None) -> FitResult:
     if request.store_as:
-        return _save(growing.merge, request, request.store_as, models, idempotency)
-    return growing.merge(_resolved(request, models))
+        return _save(merging.merge, request, request.store_as, models, idempotency)
+    return merging.merge(_resolved(request, models))
 
 
 def _names(request: Options) -> list[str]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from leastwise import budget
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.files import File
-from leastwise.formats.hints import Hints
-from leastwise.formats.tables import as_table
 from leastwise.schemas.arrays import Floats
+from leastwise.tables.files import File
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
 
 _COLUMN = re.compile(r"(X|y)(\.\d+)?|(sample_weights)")
 

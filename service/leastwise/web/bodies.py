@@ -11,10 +11,10 @@ from python_multipart.multipart import parse_options_header
 
 from leastwise import budget
 from leastwise.errors import LeastwiseError, quote
-from leastwise.formats.files import MEDIA_TYPES, File
-from leastwise.formats.json_input import decode_json
 from leastwise.limits import MIB, settings
 from leastwise.schemas.options import refusal
+from leastwise.tables.files import MEDIA_TYPES, File
+from leastwise.tables.json_input import decode_json
 from leastwise.web import arrays
 from leastwise.web.admission import BYTES_PER_BODY_BYTE
 from leastwise.web.multipart import Part, split_parts

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from leastwise.operations.fitting import fit
+from leastwise.operations.fit import fit
 from leastwise.schemas.requests import FitRequest
 from leastwise.schemas.results import FitResult
 

@@ -10,9 +10,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from leastwise.errors import Code, LeastwiseError
-from leastwise.formats.files import MEDIA_TYPES
 from leastwise.schemas.options import Options
 from leastwise.schemas.results import PredictResult, Problem
+from leastwise.tables.files import MEDIA_TYPES
 from leastwise.web.bodies import MULTIPART
 from leastwise.web.endpoints import Endpoint
 from leastwise.web.examples import examples

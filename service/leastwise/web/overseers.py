@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from leastwise.budget import Cost
 from leastwise.limits import MIB
 from leastwise.web import machine
 from leastwise.web.admission import Lane, Ticket, Vanished
@@ -18,7 +19,11 @@ class SmallWork:
 
     memory, operations = 0, 0.0
 
-    def __call__(self, memory: int, operations: float) -> None:
+    def check(self) -> None:
+        self.reserve(Cost(0))
+
+    def reserve(self, cost: Cost) -> None:
+        memory, operations = cost
         self.memory += memory
         self.operations += operations
         if self.memory > _SMALL_MEMORY or self.operations > _SMALL_OPERATIONS:
@@ -32,8 +37,8 @@ class LoopWork(SmallWork):
         # The thread's own time, so that a busy machine does not send small requests to queue behind large ones.
         self._deadline = time.thread_time() + _LOOP_SECONDS
 
-    def __call__(self, memory: int, operations: float) -> None:
-        super().__call__(memory, operations)
+    def reserve(self, cost: Cost) -> None:
+        super().reserve(cost)
         if time.thread_time() > self._deadline:
             raise Move(Lane.HEAVY)
 
@@ -46,9 +51,13 @@ class MeteredWork:
         self._body = ticket.memory
         self._claimed = self._measured_at = 0
 
-    def __call__(self, memory: int, operations: float) -> None:
+    def check(self) -> None:
         if self._ticket.gone:
             raise Vanished
+
+    def reserve(self, cost: Cost) -> None:
+        memory = cost.memory
+        self.check()
         self._claimed += memory
         needed = self._body + memory
         # Earlier steps may have kept what they claimed, or freed it. The size of the process tells which.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from starlette.types import Receive, Scope, Send
 
 from leastwise import budget
-from leastwise.formats.json_output import encode_json
+from leastwise.tables.json_output import encode_json
 from leastwise.web import bodies, metrics
 from leastwise.web.access import Access
 from leastwise.web.admission import SMALL_BODY, Admission, Lane, Ticket, Vanished, overloaded
@@ -96,15 +96,15 @@ class Handler:
 
 
 def _attempt(call: Call, overseer: SmallWork | MeteredWork) -> Reply:
-    token = budget.overseer.set(overseer)
+    token = budget.supervisor.set(overseer)
     try:
         call.parse()
         result = call.endpoint.handle(call)
         if call.lane is Lane.STORAGE:
             # A model may have been stored by now, so no claim may begin the work again.
-            budget.overseer.set(None)
+            budget.supervisor.set(None)
         if isinstance(result, Reply):
             return result
         return Reply(b"" if result is None else encode_json(result), call.endpoint.status)
     finally:
-        budget.overseer.reset(token)
+        budget.supervisor.reset(token)

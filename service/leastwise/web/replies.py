@@ -7,10 +7,11 @@ from typing import Any
 from starlette.types import Scope
 
 from leastwise.errors import LeastwiseError
-from leastwise.formats.json_output import encode_json
-from leastwise.formats.table_output import encode_table
-from leastwise.operations.fitted import prediction_table
-from leastwise.schemas.results import Notice, PredictResult
+from leastwise.notices import Notice
+from leastwise.report.results import prediction_table
+from leastwise.schemas.results import PredictResult
+from leastwise.tables.json_output import encode_json
+from leastwise.tables.table_output import encode_table
 from leastwise.web import logs
 
 JSON = "application/json"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from leastwise.operations.correlate import correlate
+from leastwise.operations.correlation import correlate
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
 from leastwise.store import named

@@ -9,8 +9,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from leastwise.operations.plotting import plot
-from leastwise.operations.previewing import preview
+from leastwise.operations.columns import preview
+from leastwise.operations.plot import plot
 from leastwise.schemas.plots import PlotRequest, PlotResult
 from leastwise.schemas.previews import ColumnsResult, TableRequest
 from leastwise.web.endpoints import Endpoint

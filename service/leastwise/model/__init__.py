@@ -1,0 +1,1 @@
+"""From rows to a fitted model, and what follows from a model."""

@@ -1,0 +1,5 @@
+"""The merge operation."""
+
+from leastwise.operations.growing import merge
+
+__all__ = ["merge"]

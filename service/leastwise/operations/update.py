@@ -1,0 +1,5 @@
+"""The update operation."""
+
+from leastwise.operations.growing import update
+
+__all__ = ["update"]

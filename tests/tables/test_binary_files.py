@@ -1,0 +1,228 @@
+import io
+import random
+import zipfile
+from datetime import date, datetime, time, timedelta
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from leastwise.errors import LeastwiseError
+from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, CSV, PARQUET, XLSX
+
+from tests.tables.reading import contents, listed, read, refusal, table_of
+
+TABLE = pa.table(
+    {
+        "g": ["a", None, "a long level, too long to be inline"],
+        "nested": [[{"a": "x"}], None, []],
+        "view": pa.array(["a", "b", "a long level, too long to be inline"], pa.string_view()),
+        "nothing": pa.nulls(3),
+        "*": [0.1, None, 3.0],
+        "level": pa.array(["u", "v", "u"]).dictionary_encode(),
+        "small": pa.array([1, None, -3], pa.int8()),
+        "id": [2**60, None, 2**60 + 1],
+        "flag": [True, False, None],
+        "d": [date(1970, 1, 2)] * 3,
+        "single": pa.array([0.5, 1, 2], pa.float32()),
+    }
+)
+
+
+def written(table, media_type, compression=None, rows=None):
+    sink = io.BytesIO()
+    if media_type == PARQUET:
+        pq.write_table(table, sink, compression=compression, row_group_size=rows)
+    else:
+        new = pa.ipc.new_file if media_type == ARROW_FILE else pa.ipc.new_stream
+        with new(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+            writer.write_table(table, rows)
+    return sink.getvalue()
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"s{number}")
+        for row in rows:
+            sheet.append(row)
+    book.save(sink := io.BytesIO())
+    return sink.getvalue()
+
+
+@pytest.mark.parametrize("media_type", [PARQUET, ARROW_FILE, ARROW_STREAM])
+@pytest.mark.parametrize("compression", [None, "zstd"])
+@pytest.mark.parametrize("rows", [None, 2])
+def test_columns_read_as_they_were_written(media_type, compression, rows):
+    table = table_of(written(TABLE, media_type, compression, rows), media_type)
+    for name in ("g", "view", "nothing", "*", "level", "small", "flag", "single"):
+        assert listed(table.column(name)) == TABLE[name].to_pylist()
+    assert listed(table.categories("id")) == TABLE["id"].to_pylist()
+    assert (listed(table.column("d")), table.column("d").unit) == ([1, 1, 1], "date")
+    assert table.numeric_names() == ["nothing", "*", "small", "id", "flag", "single"]
+    with pytest.raises(LeastwiseError, match="a list"):
+        table.column("nested")
+
+
+@pytest.mark.parametrize("write", ["write_parquet", "write_ipc", "write_ipc_stream"])
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_binary_format_is_known_by_its_first_bytes(write, rows):
+    frame = pl.DataFrame({"g": ["a", "b"], "x": [1.0, None]}).head(rows)
+    getattr(frame, write)(sink := io.BytesIO())
+    assert read(sink.getvalue(), CSV) == frame.to_dict(as_series=False)
+
+
+def test_arrow_numbers_are_not_copied():
+    body = written(pa.table({"x": np.arange(1000.0)}), ARROW_STREAM)
+    assert np.shares_memory(table_of(body, ARROW_STREAM).numbers("x").values, np.frombuffer(body, np.uint8))
+
+
+def test_a_pandas_index_is_no_variable():
+    assert read(pd.DataFrame({"x": [1, 2, 3]}, index=[5, 3, 9]).to_parquet(), PARQUET) == {"x": [1, 2, 3]}
+
+
+@pytest.mark.parametrize("media_type", [PARQUET, ARROW_FILE, ARROW_STREAM])
+@pytest.mark.parametrize(
+    "column",
+    [pa.array(np.zeros(300_000)), pa.array(["a" * 2_000_000]), pa.array(["a" * 9000] * 500).dictionary_encode()],
+    ids=["rows", "one string", "a repeated string"],
+)
+def test_expansion_is_limited(limit, media_type, column):
+    body = written(pa.table({"x": column}), media_type, "zstd")
+    assert len(body) < 20_000
+    limit(max_expanded_bytes=1_000_000)
+    assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(body, media_type).detail
+
+
+def test_a_sheet_keeps_every_digit_and_finds_its_header():
+    rows = [
+        [],
+        [None, "Results"],
+        [],
+        [None, "x", "d", "t", 2020, "g"],
+        [None, 1.234567890123456e-7, date(1970, 1, 3), datetime(1970, 1, 1, 6), "1,5", "007"],
+        [],
+        [None, "NA", None, datetime(1970, 1, 2), 2, "a"],
+        [None, 1 / 3, date(1970, 1, 4), None, 3, "b"],
+    ]
+    table = table_of(workbook(rows), XLSX)
+    assert contents(table) == {
+        "x": [1.234567890123456e-7, None, 1 / 3],
+        "d": [2, None, 3],
+        "t": [21_600, 86_400, None],
+        "2020": [1.5, 2, 3],
+        "g": ["007", "a", "b"],
+    }
+    assert (table.reading["header_row"], table.place(1)) == (3, "row 7 of sheet 's0'")
+    assert table_of(workbook(rows), XLSX, keep_blank_rows=True).n_rows == 4
+
+
+def test_the_sheet_is_the_one_with_a_table_or_the_callers_choice():
+    first, second = [["x", "y"], [1, 2]], [["x", "y"], [3, 4]]
+    assert read(workbook([["Notes"], ["Read me"]], [], first), XLSX) == {"x": [1], "y": [2]}
+    assert refusal(workbook(first, second), XLSX).loc == ["sheet"]
+    assert read(workbook(first, second), XLSX, sheet="s1") == {"x": [3], "y": [4]}
+    assert "'s0', 's1'" in refusal(workbook(first, second), XLSX, sheet="other").detail
+
+
+def test_a_stray_word_in_a_sheet_gives_its_row():
+    assert "'oops' in row 4" in refusal(workbook([["x"], [1], [2], ["oops"]]), XLSX).detail
+
+
+def test_a_row_of_totals_is_refused():
+    assert "row 4 of sheet 's0'" in refusal(workbook([["g", "x"], ["a", 1], ["b", 2], ["Total", 3]]), XLSX).detail
+
+
+def test_numbers_typed_as_text_follow_the_sheets_marks_and_stored_ones_do_not():
+    rows = [["typed", "stored", "price"], ["1.234", 1.234, "2,5"], ["12", 12, "3"]]
+    assert read(workbook(rows), XLSX) == {"typed": [1234, 12], "stored": [1.234, 12], "price": [2.5, 3]}
+
+
+def rezipped(body, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(body)) as old,
+        zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if "worksheets/" in name else old.read(name))
+    return sink.getvalue()
+
+
+def test_a_workbook_is_measured_before_it_is_read(limit):
+    body = workbook([["x", "y"], [1, 2]])
+    assert (
+        "LEASTWISE_MAX_CELLS" in refusal(rezipped(body, lambda xml: xml.replace(b'"B2"', b'"XFD1048576"')), XLSX).detail
+    )
+    limit(max_expanded_bytes=1_000_000)
+    assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(rezipped(body, lambda xml: xml + b" " * 2_000_000), XLSX).detail
+    assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(workbook([["x"]] + [["a" * 9000]] * 200), XLSX).detail
+
+
+def with_shared_string(rows, text, count=1):
+    """As Excel writes text: once, with cells that point to it. They take the place of the number 77."""
+    body = rezipped(workbook(rows), lambda xml: xml.replace(b't="n"><v>77<', b't="s"><v>0<'))
+    with zipfile.ZipFile(sink := io.BytesIO(body), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f'<sst uniqueCount="{count}"><si><t>{text}</t></si></sst>')
+    return sink.getvalue()
+
+
+def test_shared_strings_count_each_time_that_they_are_used(limit):
+    assert read(with_shared_string([[77], [1]], "x"), XLSX) == {"x": [1]}
+    limit(max_expanded_bytes=1_000_000)
+    assert refusal(with_shared_string([[77]] * 200, "a" * 9000), XLSX).code == "too_large"
+    assert refusal(with_shared_string([[77], [1]], "x", count=4 * 10**9), XLSX).code == "too_large"
+
+
+def damaged(body, rng):
+    broken = bytearray(body)
+    for _ in range(rng.choice([1, 1, 3])):
+        broken[rng.randrange(len(broken))] = rng.choice([0, 1, 127, 255, rng.randrange(256)])
+    return bytes(broken[: rng.randrange(len(broken))] if rng.random() < 0.1 else broken)
+
+
+@pytest.mark.parametrize("media_type", [PARQUET, ARROW_FILE, ARROW_STREAM, XLSX])
+def test_a_damaged_file_gives_a_table_or_our_own_error(media_type):
+    rng, codes = random.Random(5), set()
+    book = workbook([["x", "g", "d"], [1.5, "a", date(2020, 1, 1)], [2, "b", None]])
+    for _ in range(150):
+        if media_type == XLSX:
+            body = rezipped(book, lambda xml: damaged(xml, rng)) if rng.random() < 0.7 else damaged(book, rng)
+        else:
+            body = damaged(written(TABLE.drop_columns("nested"), media_type, rng.choice([None, "zstd"])), rng)
+        try:
+            contents(table_of(body, media_type))
+        except LeastwiseError as error:
+            codes.add(error.code)
+    assert "invalid_file" in codes
+
+
+def test_times_and_durations_of_a_workbook_are_seconds():
+    rows = [
+        ["at", "took", "gaps", "born"],
+        [time(0), timedelta(hours=30), timedelta(seconds=1.125), date(1904, 1, 1)],
+        [time(9, 30), timedelta(days=100), "NA", date(1970, 1, 1)],
+        [None, timedelta(days=2), timedelta(seconds=26 * 3600 + 0.125), None],
+    ]
+    table = table_of(workbook(rows), XLSX)
+    assert contents(table) == {
+        "at": [0, 34_200, None],
+        "took": [108_000, 8_640_000, 172_800],
+        "gaps": [1.125, None, 93_600.125],
+        "born": [-24_107, 0, None],
+    }
+    assert [table.column(name).unit for name in table.names] == ["number", "number", "number", "date"]
+
+
+def test_pandas_categories_of_numbers_survive_parquet():
+    frame = pd.DataFrame({"k": pd.Categorical([10, 9, None, 10]), "f": pd.Categorical([0.5, 2, 2, 0.5]), "x": range(4)})
+    table = table_of(frame.to_parquet(), PARQUET)
+    assert contents(table) == contents(table_of(frame))
+    assert [table.column(name).levels for name in "kf"] == [[9, 10], [0.5, 2]]
+
+
+def test_the_bins_of_pandas_cut_are_levels():
+    assert read(pd.DataFrame({"bin": pd.cut([1, 7, np.nan], [0, 5, 10])})) == {"bin": ["(0, 5]", "(5, 10]", None]}
