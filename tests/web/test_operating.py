@@ -9,7 +9,8 @@ import subprocess
 import httpx
 import psutil
 import pytest
-from leastwise.web import app, machine, routes
+from leastwise.web import app, routes
+from leastwise.web.server import machine
 
 from tests.servers import COMMAND, serving, wait_until
 from tests.web.wire import LINE, answer, begin, begin_admitted, measure, post, refused

@@ -12,7 +12,7 @@ def serve(
 ) -> None:
     """Start the HTTP service."""
     from leastwise.errors import LeastwiseError
-    from leastwise.web.launch import launch
+    from leastwise.web.server.launch import launch
 
     try:
         launch(host, port, workers)

@@ -6,7 +6,8 @@ from enum import Enum, auto
 
 from leastwise.errors import LeastwiseError
 from leastwise.limits import MIB, settings
-from leastwise.web import heap, metrics
+from leastwise.web import metrics
+from leastwise.web.server import heap
 
 LONGEST_QUEUE = 200
 # A body of this size takes a few milliseconds, which is not worth a thread.

@@ -12,11 +12,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import settings
-from leastwise.web import machine, metrics, openapi, page, replies, routes, stored
+from leastwise.web import metrics, openapi, page, replies, routes, stored
 from leastwise.web.access import Access
 from leastwise.web.admission import LONGEST_QUEUE, Admission, overloaded
 from leastwise.web.observing import Observed
 from leastwise.web.pipeline import Handler, Pipeline
+from leastwise.web.server import machine
 
 ENDPOINTS = [*routes.ENDPOINTS, *stored.ENDPOINTS, *page.ENDPOINTS]
 

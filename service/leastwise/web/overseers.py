@@ -5,9 +5,9 @@ import time
 
 from leastwise.budget import Cost
 from leastwise.limits import MIB
-from leastwise.web import machine
 from leastwise.web.admission import Lane, Ticket, Vanished
 from leastwise.web.endpoints import Move
+from leastwise.web.server import machine
 
 _SMALL_MEMORY = 32 * MIB
 _SMALL_OPERATIONS = 5e7

@@ -7,9 +7,9 @@ from starlette.types import Message, Receive, Send
 
 from leastwise.errors import LeastwiseError
 from leastwise.limits import MIB, enforce, settings
-from leastwise.web import heap
 from leastwise.web.admission import BYTES_PER_BODY_BYTE, SMALL_BODY, Ticket, Vanished
 from leastwise.web.replies import Reply
+from leastwise.web.server import heap
 
 # How long a client may be silent, and how far it may fall behind the pace that would finish in time.
 _GRACE_SECONDS = 15

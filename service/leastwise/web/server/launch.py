@@ -11,8 +11,9 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from leastwise.limits import settings
-from leastwise.web import logs, machine
-from leastwise.web.connection import Connection
+from leastwise.web import logs
+from leastwise.web.server import machine
+from leastwise.web.server.connection import Connection
 
 _SHARES = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 # The solver spreads its blocks over the worker's share itself.
@@ -59,8 +60,8 @@ def worker() -> ASGIApp:
     import scipy.sparse
     import scipy.special  # noqa: F401
 
-    from leastwise.web import heap
     from leastwise.web.app import create_app
+    from leastwise.web.server import heap
 
     workers, _, host = os.environ[_ARGUMENTS].partition(" ")
     heap.tune()
