@@ -7,6 +7,7 @@ where a service without keys finds them too.
 from collections.abc import Sequence
 from typing import Any, cast, overload
 
+from leastwise.catalog import OPERATIONS
 from leastwise.cluster import with_chunks
 from leastwise.operations.correlation import correlate
 from leastwise.report.results import Correlations, Fit, Groups
@@ -14,7 +15,6 @@ from leastwise.schemas.arguments import Document, plain, with_new_rows, with_row
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
 from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
 from leastwise.schemas.stored import ListRequest, ModelPage, Reference, StoredModel
-from leastwise.store import named
 from leastwise.store.models import Models
 
 
@@ -28,12 +28,13 @@ def fit(X: Any = None, y: Any = None, **options: Any) -> FitResult | GroupsResul
     >>> fit([1, 2, 3, 4], [3, 5, 7, 10]).coefficients
     array([0.5, 2.3])
     """
-    return named.fit(FitRequest.parse(with_chunks(with_rows(X, y, options))))
+    return cast(Fit, OPERATIONS["fit"].run(FitRequest.parse(with_chunks(with_rows(X, y, options)))))
 
 
 def predict(model: Document | str | None = None, X: Any = None, **options: Any) -> PredictResult:
     """Predictions for the rows of `X` or `data`, from a model or from bare `coefficients`."""
-    return named.predict(PredictRequest.parse({"model": plain(model), **with_rows(X, None, options)}))
+    request = PredictRequest.parse({"model": plain(model), **with_rows(X, None, options)})
+    return cast(PredictResult, OPERATIONS["predict"].run(request))
 
 
 def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
@@ -44,12 +45,14 @@ def correlation(X: Any = None, y: Any = None, **options: Any) -> Correlations:
 
 def update(model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:
     """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
-    return cast(Fit, named.update(UpdateRequest.parse({"model": plain(model), **with_new_rows(X, y, options)})))
+    return cast(
+        Fit, OPERATIONS["update"].run(UpdateRequest.parse({"model": plain(model), **with_new_rows(X, y, options)}))
+    )
 
 
 def merge(models: Sequence[Document | str], **options: Any) -> Fit:
     """The fit on all the rows of these models together."""
-    return cast(Fit, named.merge(MergeRequest.parse({"models": plain(models), **options})))
+    return cast(Fit, OPERATIONS["merge"].run(MergeRequest.parse({"models": plain(models), **options})))
 
 
 def list_models(*, limit: int | None = None, after: str | None = None) -> ModelPage:

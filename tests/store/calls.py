@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from leastwise import LeastwiseError
+from leastwise.catalog import OPERATIONS
 from leastwise.schemas.requests import FitRequest, MergeRequest, PredictRequest, UpdateRequest
-from leastwise.store import named
 
 ROWS = 6
 
@@ -18,19 +18,19 @@ def line(slope):
 
 
 def fit(models, slope=2, key=None, **options):
-    return named.fit(FitRequest.parse(line(slope) | options), models, key)
+    return OPERATIONS["fit"].run(FitRequest.parse(line(slope) | options), models, key)
 
 
 def update(models, model, key=None, **options):
-    return named.update(UpdateRequest.parse({"model": model, "X": [1], "y": [2]} | options), models, key)
+    return OPERATIONS["update"].run(UpdateRequest.parse({"model": model, "X": [1], "y": [2]} | options), models, key)
 
 
 def merge(models, names, key=None, **options):
-    return named.merge(MergeRequest.parse({"models": names} | options), models, key)
+    return OPERATIONS["merge"].run(MergeRequest.parse({"models": names} | options), models, key)
 
 
 def slope(models, model):
-    (at_one,) = named.predict(PredictRequest.parse({"model": model, "X": [1]}), models).predictions
+    (at_one,) = OPERATIONS["predict"].run(PredictRequest.parse({"model": model, "X": [1]}), models).predictions
     return round(at_one, 9)
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from leastwise.catalog import OPERATIONS
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.stored import ListRequest
-from leastwise.store import named
 from leastwise.store.location import locate
 from leastwise.store.models import Models
 
@@ -32,7 +32,7 @@ def test_a_database_of_the_first_format_serves_and_grows(url, models):
     assert [(each.name, each.version) for each in models.page(ListRequest()).models] == [("line", 2)]
     assert (slope(models, "line@1"), slope(models, "line")) == (2, 3)
     request = PredictRequest.parse({"model": "groups", "data": {"x": [1, 1], "g": ["a", "b"]}})
-    assert named.predict(request, Models("owner", url)).predictions == pytest.approx([2, 12])
+    assert OPERATIONS["predict"].run(request, Models("owner", url)).predictions == pytest.approx([2, 12])
 
     assert update(models, "line", "first-key", **line(4)).version == 2
     assert update(models, "line", **line(6)).n_samples == 3 * ROWS

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from leastwise.catalog import OPERATIONS
 from leastwise.operations import update as growing
 from leastwise.schemas.requests import FitRequest, PredictRequest
 from leastwise.schemas.stored import Reference
@@ -107,7 +108,9 @@ def test_a_key_belongs_to_one_request_of_one_owner(models, url):
 )
 def test_a_key_tells_tables_apart(models, table):
     def send(last):
-        return named.fit(FitRequest.parse({"data": table(last), "formula": "y ~ x", "store_as": "t"}), models, "k")
+        return OPERATIONS["fit"].run(
+            FitRequest.parse({"data": table(last), "formula": "y ~ x", "store_as": "t"}), models, "k"
+        )
 
     assert send(2).version == send(2).version == 1
     with refused("conflict"):

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from leastwise.catalog import OPERATIONS
 from leastwise.cli.inputs import Inputs
 from leastwise.cli.terminal import show, show_json
 from leastwise.errors import quote
@@ -13,7 +14,6 @@ from leastwise.report.text import as_text
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest, FitRequest
 from leastwise.schemas.results import FitResult
-from leastwise.store import named
 from leastwise.tables.chunks import Chunks
 from leastwise.tables.columns import Table
 from leastwise.tables.json_output import encode_json
@@ -28,7 +28,7 @@ def fit(inputs: Inputs, options: dict[str, Any], as_json: bool, save: Path | Non
         request.forbid("by", because="fits a model for each group, but --save writes one (--json prints them all)")
         _check_destination(save, inputs.paths)
     with inputs.data(request) as data:
-        result = named.fit(FitRequest.parse({**_unjoined(options, data), "data": data}))
+        result = OPERATIONS["fit"].run(FitRequest.parse({**_unjoined(options, data), "data": data}))
     if save is not None and isinstance(result, FitResult):
         _replace(save, encode_json(result.model) + b"\n")
     if as_json:

@@ -33,6 +33,8 @@ class Options(BaseModel):
         """Validate what a caller sent. An option set to `None` counts as not given."""
         for name in given:
             if name not in cls.model_fields:
+                if not cls.model_fields:
+                    raise refusal(name[:60], f"This route takes no options. Leave out {quote(name)}.")
                 closest = quote(nearest(name, cls.model_fields))
                 raise refusal(name[:60], f"There is no option {quote(name)} here. Did you mean {closest}?")
         try:
@@ -93,7 +95,11 @@ class RowOptions(ReadOptions):
     )
 
 
-class FitOptions(RowOptions, ReportOptions):
+class UpdateOptions(RowOptions, ReportOptions):
+    """How to learn from rows, and what to report."""
+
+
+class FitOptions(UpdateOptions):
     formula: str | None = Field(None, description="The model in R's notation, such as `y ~ log(x) + group`")
     covariance_type: CovarianceType = Field("classical", description="How standard errors are estimated")
     cluster: Many[str] | None = Field(None, description="One or two columns that label the clusters")

@@ -131,6 +131,9 @@ class GroupsResult:
     warnings: list[Notice]
 
 
+FitOrGroups = FitResult | GroupsResult
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PredictResult:
     """An entry for each input row. With several targets each entry is a list, in the order of `targets`."""

@@ -46,6 +46,10 @@ class PutRequest(Options):
     model: Annotated[Any, WithJsonSchema({"type": "object"})] = Field(description="A model document")
 
 
+class DeleteRequest(Options):
+    """It has no options."""
+
+
 @dataclass(frozen=True)
 class StoredModel:
     """One version of a stored model."""

@@ -1,69 +1,76 @@
-"""The operations, with stored names for models and with `store_as`.
+"""Stored names in requests: any operation may name its `model` or `models`, and store its result with `store_as`.
 
-Each touches the database only if `uses_store(request)`. `models` is by default the local user's, and `idempotency` is
-the request's Idempotency-Key.
+The operations on the store itself come last.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from leastwise.limits import enforce
 from leastwise.model.model import Model
-from leastwise.operations import fit as fitting
-from leastwise.operations import merge as merging
-from leastwise.operations import predict as predicting
-from leastwise.operations import update as updating
 from leastwise.schemas.options import Options
-from leastwise.schemas.requests import FitRequest, MergeRequest, PredictRequest, UpdateRequest
-from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
-from leastwise.schemas.stored import Reference
+from leastwise.schemas.stored import (
+    DeleteRequest,
+    GetRequest,
+    ListRequest,
+    ModelPage,
+    PutRequest,
+    Reference,
+    StoredModel,
+)
 from leastwise.store.idempotency import Ticket
 from leastwise.store.models import Models
 
-Request = TypeVar("Request", bound=Options)
-
 
 def uses_store(request: Options) -> bool:
-    return bool(vars(request).get("store_as") or _names(request))
+    return bool(_store_as(request) or _names(request))
 
 
-def from_cache(request: Options, models: Models) -> PredictRequest | None:
-    """A prediction with its stored model filled in, if that takes no waiting."""
-    if isinstance(request, PredictRequest) and (model := models.cached(request.model)) is not None:
-        return request.model_copy(update={"model": model})
-    return None
+def from_cache(request: Options, models: Models) -> Options | None:
+    """The request with its one stored model filled in, if that takes no waiting and nothing is to be stored."""
+    name = vars(request).get("model")
+    if _store_as(request) or not isinstance(name, str):
+        return None
+    model = models.cached(name)
+    return None if model is None else _filled(request, [model])
 
 
-def fit(request: FitRequest, models: Models | None = None, idempotency: str | None = None) -> FitResult | GroupsResult:
-    if request.store_as is None:
-        return fitting.fit(request)
-    # A request can't have both `store_as` and `by`.
-    single = cast(Callable[[FitRequest], FitResult], fitting.fit)
-    return _save(single, request, request.store_as, models, idempotency)
+def run(
+    function: Callable[[Any], Any],
+    request: Options,
+    models: Models | None,
+    idempotency: str | None,
+    *,
+    grows_model: bool,
+) -> Any:
+    """Call `function` with stored models in the places of their names, and store its result if the request says so."""
+    if not uses_store(request):
+        return function(request)
+    models = models or Models()
+    if not grows_model and (cached := from_cache(request, models)):
+        return function(cached)
+
+    def build(stored: Sequence[Model]) -> Any:
+        return function(_filled(request, stored))
+
+    references = _references(request)
+    if name := _store_as(request):
+        return models.save(name, references, build, _ticket(request, idempotency))
+    if grows_model:
+        (base,) = references
+        follows = base if base.version else None
+        return models.save(base.name, references, build, _ticket(request, idempotency), follows)
+    return build(models.load(references))
 
 
-def predict(request: PredictRequest, models: Models | None = None, idempotency: str | None = None) -> PredictResult:
-    return predicting.predict(_resolved(request, models))
-
-
-def update(request: UpdateRequest, models: Models | None = None, idempotency: str | None = None) -> FitResult:
-    if request.store_as:
-        return _save(updating.update, request, request.store_as, models, idempotency)
-    if not isinstance(request.model, str):
-        return updating.update(request)
-    base = Reference.read(request.model)
-    return _save(updating.update, request, base.name, models, idempotency, base if base.version else None)
-
-
-def merge(request: MergeRequest, models: Models | None = None, idempotency: str | None = None) -> FitResult:
-    if request.store_as:
-        return _save(merging.merge, request, request.store_as, models, idempotency)
-    return merging.merge(_resolved(request, models))
+def _store_as(request: Options) -> str | None:
+    return vars(request).get("store_as")
 
 
 def _names(request: Options) -> list[str]:
     fields = vars(request)
-    return [model for model in fields.get("models") or [fields.get("model")] if isinstance(model, str)]
+    given = fields["models"] if "models" in fields else [fields.get("model")]
+    return [model for model in given if isinstance(model, str)]
 
 
 def _references(request: Options) -> list[Reference]:
@@ -72,33 +79,34 @@ def _references(request: Options) -> list[Reference]:
     return [Reference.read(text) for text in names]
 
 
-def _filled(request: Request, stored: Sequence[Model]) -> Request:
+def _filled(request: Options, stored: Sequence[Model]) -> Options:
     """The request with `stored` in the places of its names."""
     if not stored:
         return request
-    if not isinstance(request, MergeRequest):
+    fields = vars(request)
+    if "models" not in fields:
         return request.model_copy(update={"model": stored[0]})
     waiting = iter(stored)
-    return request.model_copy(update={"models": [next(waiting) if isinstance(m, str) else m for m in request.models]})
+    filled = [next(waiting) if isinstance(model, str) else model for model in fields["models"]]
+    return request.model_copy(update={"models": filled})
 
 
-def _resolved(request: Request, models: Models | None) -> Request:
-    if not uses_store(request):
-        return request
-    models = models or Models()
-    return cast(Request | None, from_cache(request, models)) or _filled(request, models.load(_references(request)))
+def _ticket(request: Options, idempotency: str | None) -> Ticket | None:
+    given = {field: getattr(request, field) for field in sorted(request.model_fields_set)}
+    return Ticket.of(idempotency, type(request).__name__, given)
 
 
-def _save(
-    operation: Callable[[Request], FitResult],
-    request: Request,
-    name: str,
-    models: Models | None,
-    idempotency: str | None,
-    follows: Reference | None = None,
-) -> FitResult:
-    given: dict[str, Any] = {field: getattr(request, field) for field in sorted(request.model_fields_set)}
-    ticket = Ticket.of(idempotency, type(request).__name__, given)
-    return (models or Models()).save(
-        name, _references(request), lambda stored: operation(_filled(request, stored)), ticket, follows
-    )
+def list_models(request: ListRequest, models: Models, idempotency: str | None) -> ModelPage:
+    return models.page(request)
+
+
+def get_model(request: GetRequest, models: Models, idempotency: str | None, name: str) -> StoredModel:
+    return models.get(Reference.read(name, request.version))
+
+
+def put_model(request: PutRequest, models: Models, idempotency: str | None, name: str) -> StoredModel:
+    return models.put(name, request.model, idempotency)
+
+
+def delete_model(request: DeleteRequest, models: Models, idempotency: str | None, name: str) -> None:
+    models.delete(Reference.read(name))

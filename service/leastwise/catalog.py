@@ -1,0 +1,219 @@
+"""The one table of operations. The routes, the Python API, the client and the command line are all made from it.
+
+An entry names its parts as "module:name", and they are imported on first use, so that `leastwise --help` does not wait
+for NumPy.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
+
+from leastwise.schemas.options import (
+    CorrelationOptions,
+    FitOptions,
+    Options,
+    PredictOptions,
+    ReportOptions,
+    UpdateOptions,
+)
+
+if TYPE_CHECKING:
+    from leastwise.store.models import Models
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"leastwise.{name}")
+
+
+def _load(reference: str) -> Any:
+    module, name = reference.split(":")
+    return getattr(_module(module), name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    """A function from a request to a result. Stored names and `store_as` are dealt with before it is called."""
+
+    name: str
+    summary: str
+    function: str
+    request: str
+    result: str | None  # the reply as JSON has it, or None for no reply
+    options: type[Options] | None = None  # the part of the request that the command line offers as flags
+    grows_model: bool = False  # given a stored name, it stores its result as that name's next version
+    page_only: bool = False  # it serves the page, so it is a route and nothing else
+
+    @property
+    def method(self) -> str:
+        return "POST"
+
+    @property
+    def path(self) -> str:
+        return f"/{self.name}"
+
+    @cached_property
+    def path_parameters(self) -> list[str]:
+        return re.findall(r"{(\w+)}", self.path)
+
+    @cached_property
+    def request_type(self) -> type[Options]:
+        kind: type[Options] = _load(self.request)
+        return kind
+
+    @cached_property
+    def result_type(self) -> Any:
+        return None if self.result is None else _load(self.result)
+
+    @property
+    def has_body(self) -> bool:
+        return self.method in ("POST", "PUT")
+
+    @cached_property
+    def takes_rows(self) -> bool:
+        """Whether the request brings a table, so that its body may be a file."""
+        return "data" in self.request_type.model_fields
+
+    @cached_property
+    def may_store(self) -> bool:
+        """Whether it can store a model, and so takes an Idempotency-Key."""
+        return self.method == "PUT" or "store_as" in self.request_type.model_fields
+
+    def uses_store(self, request: Options) -> bool:
+        """Whether running this request may wait for the database."""
+        return bool(_load("store.named:uses_store")(request))
+
+    def from_cache(self, request: Options, models: "Models") -> Options | None:
+        """The request with its stored model filled in, so that it needs no database. None if that would take a wait."""
+        if self.grows_model:
+            return None
+        filled: Options | None = _load("store.named:from_cache")(request, models)
+        return filled
+
+    def run(self, request: Options, models: "Models | None" = None, idempotency: str | None = None, **path: str) -> Any:
+        """`models` are by default the local user's. `idempotency` is the request's Idempotency-Key."""
+        run: Callable[..., Any] = _load("store.named:run")
+        return run(_load(self.function), request, models, idempotency, grows_model=self.grows_model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreOperation(Operation):
+    """An operation on the store itself. Its function also takes the models, the key, and the parameters of its path."""
+
+    route: tuple[Literal["GET", "PUT", "DELETE"], str]
+
+    @property
+    def method(self) -> str:
+        return self.route[0]
+
+    @property
+    def path(self) -> str:
+        return self.route[1]
+
+    def uses_store(self, request: Options) -> bool:
+        return True
+
+    def from_cache(self, request: Options, models: "Models") -> None:
+        return None
+
+    def run(self, request: Options, models: "Models | None" = None, idempotency: str | None = None, **path: str) -> Any:
+        return _load(self.function)(request, models or _load("store.models:Models")(), idempotency, **path)
+
+
+_ENTRIES = [
+    Operation(
+        name="fit",
+        summary="Fit a linear model",
+        function="operations.fit:fit",
+        request="schemas.requests:FitRequest",
+        result="schemas.results:FitOrGroups",
+        options=FitOptions,
+    ),
+    Operation(
+        name="predict",
+        summary="Predict from a model",
+        function="operations.predict:predict",
+        request="schemas.requests:PredictRequest",
+        result="schemas.results:PredictResult",
+        options=PredictOptions,
+    ),
+    Operation(
+        name="correlation",
+        summary="Correlate columns",
+        function="operations.correlation:correlate",
+        request="schemas.requests:CorrelationRequest",
+        result="schemas.results:CorrelationResult",
+        options=CorrelationOptions,
+    ),
+    Operation(
+        name="update",
+        summary="Add rows to a model",
+        function="operations.update:update",
+        request="schemas.requests:UpdateRequest",
+        result="schemas.results:FitResult",
+        options=UpdateOptions,
+        grows_model=True,
+    ),
+    Operation(
+        name="merge",
+        summary="Join models into one",
+        function="operations.merge:merge",
+        request="schemas.requests:MergeRequest",
+        result="schemas.results:FitResult",
+        options=ReportOptions,
+    ),
+    StoreOperation(
+        name="list_models",
+        summary="List the stored models",
+        route=("GET", "/models"),
+        function="store.named:list_models",
+        request="schemas.stored:ListRequest",
+        result="schemas.stored:ModelPage",
+    ),
+    StoreOperation(
+        name="get_model",
+        summary="Read a stored model",
+        route=("GET", "/models/{name}"),
+        function="store.named:get_model",
+        request="schemas.stored:GetRequest",
+        result="schemas.stored:StoredModel",
+    ),
+    StoreOperation(
+        name="put_model",
+        summary="Store a model as a name's next version",
+        route=("PUT", "/models/{name}"),
+        function="store.named:put_model",
+        request="schemas.stored:PutRequest",
+        result="schemas.stored:StoredModel",
+    ),
+    StoreOperation(
+        name="delete_model",
+        summary="Delete every version of a stored model",
+        route=("DELETE", "/models/{name}"),
+        function="store.named:delete_model",
+        request="schemas.stored:DeleteRequest",
+        result=None,
+    ),
+    Operation(
+        name="columns",
+        summary="Describe a table's columns",
+        function="operations.columns:preview",
+        request="schemas.previews:TableRequest",
+        result="schemas.previews:ColumnsResult",
+        page_only=True,
+    ),
+    Operation(
+        name="plot",
+        summary="Fit a model, with the points to draw it",
+        function="operations.plot:plot",
+        request="schemas.plots:PlotRequest",
+        result="schemas.plots:PlotResult",
+        page_only=True,
+    ),
+]
+
+OPERATIONS = {operation.name: operation for operation in _ENTRIES}
