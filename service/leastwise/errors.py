@@ -1,8 +1,10 @@
 """The one error that Leastwise raises, and the phrases that its messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, Literal
 
 Code = Literal[
@@ -31,6 +33,11 @@ Code = Literal[
     "storage_unavailable",
     "unreachable",
 ]
+
+# Matching is quadratic in a name's length, and the caller chooses the names.
+_LETTERS_COMPARED = 60
+_NAMES_COMPARED = 5000
+_LEAST_LIKENESS = 0.75  # that of "knid" to "kind"
 
 # Every other code is a 422.
 _STATUSES: dict[Code, int] = {
@@ -78,6 +85,10 @@ class LeastwiseError(ValueError):
         return problem | {key: value for key, value in places.items() if value}
 
 
+class NeedsAllRows(LeastwiseError):
+    """An option that can't work on streamed data, though it would on the same rows in memory."""
+
+
 def quote(value: object) -> str:
     """A user's name or value for a message: quoted, escaped and cut short."""
     text = str(value)
@@ -92,13 +103,31 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known name that looks most like `word`."""
-    # Cut short because matching is quadratic in a name's length, and the caller chooses the names.
-    folded = {name[:60].casefold(): name for _, name in zip(range(5000), known, strict=False)}
-    matches = difflib.get_close_matches(word[:60].casefold(), folded, n=1, cutoff=0)
-    return folded[matches[0]] if matches else None
+    """The known name of which `word` looks like a misspelling, if there is one."""
+    wanted = _folded(word)
+    names = {_folded(name): name for name in islice(known, _NAMES_COMPARED)}
+    # Another first letter or another number is seldom a slip: `height` is not `weight`, and `q13` is not `q12`.
+    alike = [name for name in names if name[:1] == wanted[:1] and _digits(name) == _digits(wanted)]
+    matches = difflib.get_close_matches(wanted, alike, n=1, cutoff=_LEAST_LIKENESS)
+    return names[matches[0]] if matches else None
+
+
+def _folded(name: str) -> str:
+    return name[:_LETTERS_COMPARED].strip().casefold()
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d", name)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to add to a message, with its leading space, or nothing if no known name is close."""
+    closest = nearest(word, known)
+    return "" if closest is None else f" Did you mean {quote(closest)}?"
 
 
 def unknown_column(name: str, known: Sequence[str], loc: Sequence[str | int] = ()) -> LeastwiseError:
-    hint = f" Did you mean {quote(nearest(name, known))}? The columns are {listing(known)}." if known else ""
-    return LeastwiseError("unknown_column", f"The data has no column {quote(name)}.{hint}", loc=loc, columns=[name])
+    detail = f"The data has no column {quote(name)}.{did_you_mean(name, known)}"
+    if known:
+        detail += f" The columns are {listing(known)}."
+    return LeastwiseError("unknown_column", detail, loc=loc, columns=[name])

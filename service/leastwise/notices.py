@@ -18,12 +18,35 @@ class Notice:
     rows: list[int] | None = None
     count: int | None = None
 
+    # What `about_rows` said of the rows. It is not annotated, so that it is no field and no part of a reply.
+    _predicate = ""
+
     @classmethod
     def about_rows(
         cls, code: str, message: str, rows: NDArray[np.intp], columns: list[str] | None = None, count: int = 0
     ) -> "Notice":
         """`message` continues a sentence that begins "3 rows". `count` is for `rows` that are already cut short."""
         count = max(count, len(rows))
-        message = f"{count:,} row{'s' * (count != 1)} {message}"
+        subject = "1 row" if count == 1 else f"{count:,} rows"
         listed = rows[:MOST_ROWS_LISTED].tolist()
-        return cls(code, message, columns, listed, count if count > len(listed) else None)
+        notice = cls(code, f"{subject} {message}", columns, listed, count if count > len(listed) else None)
+        object.__setattr__(notice, "_predicate", message)
+        return notice
+
+    def shifted(self, start: int) -> "Notice":
+        """This warning about a chunk, with its rows counted in the whole data, where the chunk begins at `start`."""
+        if self.rows is None:
+            return self
+        return self.about_rows(self.code, self._predicate, np.add(self.rows, start), self.columns, self._n_rows)
+
+    def joined(self, later: "Notice") -> "Notice":
+        """One warning for the rows of this one and of a later one with the same code."""
+        if self.rows is None or later.rows is None:
+            return self
+        rows = np.array(self.rows + later.rows)
+        columns = list(dict.fromkeys((self.columns or []) + (later.columns or [])))
+        return self.about_rows(self.code, self._predicate, rows, columns or None, self._n_rows + later._n_rows)
+
+    @property
+    def _n_rows(self) -> int:
+        return self.count or len(self.rows or ())

@@ -127,7 +127,7 @@ def test_a_file_is_recognised_behind_standard_input_or_a_link(run):
         (["fit", "all.csv", "a*.csv", "y ~ x"], "named twice"),
         (["fit", "all.csv", "y ~ x", "--confidence", "95"], "confidence"),
         (["fit", "all.csv", "y ~ x", "--covariance_type", "HC9"], "'HC3'"),
-        (["fit", "all.csv", "y ~ x", "--lags", "2"], "`lags`"),
+        (["fit", "all.csv", "y ~ x", "--lags", "2", "--covariance-type", "HC1"], "`lags`"),
         (["fit", "all.csv", "y ~ x", "--save", "all.csv"], "would overwrite"),
         (["fit", "all.csv", "y ~ x", "--save", "absent/model.json"], "can't write"),
         (["fit", "all.csv", "y ~ x", "--save", "model.json", "--by", "kind"], "--save"),

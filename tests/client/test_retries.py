@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from leastwise.client import calls
 
-from tests.servers import free_port
+from tests.servers import serving
 from tests.store.calls import ROWS, line, refused
 
 BUSY = {"code": "overloaded", "detail": "Busy."}
@@ -89,7 +89,8 @@ def test_another_servers_reply_is_our_error(client, wire):
 
 
 def test_no_server_is_our_error_without_the_password(pauses):
-    client = leastwise.Client(f"http://me:secret@127.0.0.1:{free_port()}", trust_env=False)
+    with serving() as stopped:
+        client = leastwise.Client(f"http://me:secret@127.0.0.1:{stopped.port}", trust_env=False)
     with client, refused("unreachable", "^(?!.*secret).*127.0.0.1"):
         client.list_models()
     assert len(pauses) == 5

@@ -138,7 +138,7 @@ def test_the_dot_leaves_out_columns_that_have_another_role():
         ({"covariance_type": "HC9"}, "invalid_request", "HC3"),
         ({"covariance_type": "HAC"}, "invalid_request", "lags"),
         ({"covariance_type": "HAC", "lags": 5}, "invalid_request", "fewer lags"),
-        ({"lags": 1}, "invalid_request", "HAC"),
+        ({"lags": 1, "covariance_type": "HC1"}, "invalid_request", "HAC"),
         ({"covariance_type": "cluster", "cluster_ids": [1, 2]}, "shape_mismatch", "cluster_ids"),
         ({"anova_type": 1}, "invalid_request", "include"),
         ({"anova_type": 1, "include": "anova", "covariance_type": "HC0"}, "invalid_request", "classical"),

@@ -25,7 +25,7 @@ def fit(inputs: Inputs, options: dict[str, Any], as_json: bool, save: Path | Non
     # Parsed first without the data, so that a mistaken option is found before any file is read.
     request = FitRequest.parse({**options, "data": {}})
     if save is not None:
-        request.forbid("by", because="fits a model for each group, but --save writes one (--json prints them all)")
+        request.forbid("by", because="fits a model for each group, but --save writes one", remedy="Use --json instead")
         _check_destination(save, inputs.paths)
     with inputs.data(request) as data:
         result = OPERATIONS["fit"].run(FitRequest.parse({**_unjoined(options, data), "data": data}))

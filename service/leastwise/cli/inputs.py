@@ -14,7 +14,7 @@ from typing import Any
 
 from leastwise import cluster
 from leastwise.cli.terminal import progress
-from leastwise.errors import LeastwiseError, quote
+from leastwise.errors import LeastwiseError, NeedsAllRows, quote
 from leastwise.schemas.options import ReadOptions, refusal
 from leastwise.tables.chunks import Chunks, Outcome
 from leastwise.tables.columns import Table
@@ -66,9 +66,8 @@ class Inputs:
         elif len(pieces) > _MOST_PIECES_WHOLE and not self.in_memory:
             try:
                 yield Files(pieces)
-            except LeastwiseError as error:
-                if error.code == "invalid_request" and "stream" in error.detail:
-                    error.detail += " Or add --in-memory, if the file fits there."
+            except NeedsAllRows as error:
+                error.detail += " Or add --in-memory, if the file fits there."
                 raise
         else:
             with progress("Working"):

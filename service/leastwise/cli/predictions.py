@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import orjson
 
 from leastwise.cli.inputs import Files, Inputs
@@ -75,20 +74,10 @@ def _with_all_warnings(results: Iterator[PredictResult]) -> Iterator[PredictResu
     start = 0
     for result in results:
         for warning in result.warnings:
-            found[warning.code] = _joined(found.get(warning.code), warning, start)
+            later = warning.shifted(start)
+            found[later.code] = found[later.code].joined(later) if later.code in found else later
         start += len(result.predictions)
         yield replace(result, warnings=list(found.values()))
-
-
-def _joined(earlier: Notice | None, later: Notice, start: int) -> Notice:
-    if later.rows is None:
-        return earlier or later
-    notices = [earlier, later] if earlier else [later]
-    rows = np.array([*((earlier and earlier.rows) or ()), *(start + row for row in later.rows)])
-    count = sum(notice.count or len(notice.rows or ()) for notice in notices)
-    columns = list(dict.fromkeys(name for notice in notices for name in notice.columns or ())) or None
-    # The message goes on from "3 rows".
-    return Notice.about_rows(later.code, notices[0].message.split(" ", 2)[2], rows, columns, count)
 
 
 def _write_json(results: Iterator[PredictResult], files: Files) -> None:

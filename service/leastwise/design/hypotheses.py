@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.budget import claim
 from leastwise.design.syntax import Misreading, Node, parse
-from leastwise.errors import LeastwiseError, listing, nearest, quote
+from leastwise.errors import LeastwiseError, did_you_mean, listing, quote
 from leastwise.solver.extended import Floats
 
 
@@ -57,7 +57,7 @@ class _Reader:
             for sign, arg in zip(node.text, node.args[1:], strict=True):
                 vector = _combine(vector, sign, self.read(arg), arg.at)
         else:
-            hint = f"Did you mean {quote(nearest(label, self.labels))}? The terms are {listing(self.labels)}."
+            hint = f"{did_you_mean(label, self.labels)} The terms are {listing(self.labels)}.".lstrip()
             detail = f"The model has no term {quote(label)}. {hint}"
             raise LeastwiseError("unknown_column", detail, loc=["hypotheses", self.index, node.at], columns=[label])
         return vector

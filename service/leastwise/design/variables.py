@@ -90,7 +90,9 @@ def _check(node: Node) -> None:
             raise Misreading(node.at, f"{node.text}() can only stand {place}.")
         if node.text not in (known := [*FUNCTIONS, "scale"]):
             known += _WHOLE_TERMS
-            hint = f"Did you mean {nearest(node.text, known)}? The functions are {', '.join(known)}."
+            hint = f"The functions are {', '.join(known)}."
+            if closest := nearest(node.text, known):
+                hint = f"Did you mean {closest}? {hint}"
             raise Misreading(node.at, f"There is no function {quote(node.text)}. {hint}")
         source = _arguments(node, ["x"], [], f"{node.text}(x)")["x"]
         if node.text == "scale":

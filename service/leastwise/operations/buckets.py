@@ -126,6 +126,7 @@ class _Buckets:
             **{name: repeat(value) for name, value in constants(solved, errors, method, self.request).items()},
             **{name: each.tolist() if each.ndim == 1 else np.ascontiguousarray(each) for name, each in fields.items()},
             "key": [self.keys[group] for group in groups],
+            "reference_levels": [{} for _ in groups],
             "n_dropped": [each.count for each in lost],
             "warnings": [each.notices() for each in lost],
             "model": model.documents(),

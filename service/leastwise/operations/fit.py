@@ -8,6 +8,7 @@ import numpy as np
 from leastwise.design.formula import read_formula
 from leastwise.design.frame import find_kinds
 from leastwise.design.matrices import Matrices, as_columns, design_of_matrices
+from leastwise.errors import NeedsAllRows
 from leastwise.operations.groups import fit_groups
 from leastwise.operations.intake import listed_weights, on_matrices, require_columns, too_large_to_fit
 from leastwise.operations.rowwise import ROW_EXTRAS
@@ -65,12 +66,17 @@ def _fit_table(request: FitRequest, clusters: Categories | None) -> Fit | Groups
 
 def _fit_chunks(request: FitRequest, chunks: Chunks) -> Fit:
     because = "needs all the rows in memory, so it can't be used on streamed data"
-    request.forbid("by", "cluster_ids", because=because)
+    if request.by:
+        raise NeedsAllRows("invalid_request", f"`by` {because}. Fit each group's rows by themselves.", loc=["by"])
+    if request.cluster_ids is not None:
+        detail = f"`cluster_ids` {because}. Name a column in `cluster`."
+        raise NeedsAllRows("invalid_request", detail, loc=["cluster_ids"])
     if listed_weights(request) is not None:
-        raise refusal("sample_weights", f"A list of `sample_weights` {because}. Name a column.")
+        detail = f"A list of `sample_weights` {because}. Name a column."
+        raise NeedsAllRows("invalid_request", detail, loc=["sample_weights"])
     for extra in request.include:
         if extra in ROW_EXTRAS:
-            raise refusal("include", f"`include: {extra}` {because}. Leave it out.")
+            raise NeedsAllRows("invalid_request", f"`include: {extra}` {because}. Leave it out.", loc=["include"])
     return replace(fit_one(request, _plan(request, chunks.first()), chunks), reading=chunks.reading)
 
 

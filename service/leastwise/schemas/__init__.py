@@ -1,1 +1,1 @@
-"""Requests, results and the model document."""
+"""Options, requests and results."""

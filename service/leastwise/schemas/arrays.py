@@ -1,5 +1,6 @@
 """Array fields: validated as a whole by NumPy, never number by number."""
 
+import sys
 from collections.abc import Iterator
 from numbers import Real
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
 from leastwise.errors import LeastwiseError, quote
+from leastwise.schemas.options import place
 
 Floats = NDArray[np.float64]
 
@@ -18,6 +20,8 @@ def to_array(value: Any, name: str) -> Floats:
 
     Infinities pass: they are found during the pass over the rows that the operation makes anyway.
     """
+    if type(value) is np.ndarray and value.dtype == np.float64 and value.ndim in (1, 2):
+        return value
     if isinstance(value, np.ma.MaskedArray):
         value = np.ma.filled(value.astype(np.float64), np.nan)
     listed = isinstance(value, list | tuple)
@@ -62,23 +66,28 @@ def _cells(rows: Any) -> Iterator[tuple[list[int], Any]]:
             yield [index], row
 
 
+def _describe_fault(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return f"the text {quote(cell)}"
+    if isinstance(cell, int) and abs(cell) > sys.float_info.max:
+        return "too large"
+    return None if _is_number(type(cell)) else f"a {type(cell).__name__}"
+
+
 def _first_fault(rows: Any, name: str) -> LeastwiseError:
-    for place, cell in _cells(rows):
-        if not _is_number(type(cell)) or (isinstance(cell, int) and cell.bit_length() > 1023):
-            found = f"the text {quote(cell)}" if isinstance(cell, str) else f"a {type(cell).__name__}"
-            found = "too large" if isinstance(cell, int) else found
-            where = name + "".join(f"[{step}]" for step in place)
+    for indices, cell in _cells(rows):
+        if found := _describe_fault(cell):
+            where = place(name, indices)
             detail = f"{where} is {found}, where a number belongs. Send a number, or null for a missing value."
-            return LeastwiseError("invalid_value", detail, loc=[name, *place])
+            return LeastwiseError("invalid_value", detail, loc=[name, *indices])
     return LeastwiseError("invalid_value", f"{name} must be a list of numbers, or a list of such rows.", loc=[name])
 
 
 def refuse_infinity(array: Floats, name: str) -> None:
     if (infinite := np.isinf(array)).any():
-        place = [int(step) for step in np.unravel_index(infinite.argmax(), array.shape)]
-        where = name + "".join(f"[{step}]" for step in place)
-        detail = f"{where} is infinite. Send a finite number, or null for a missing value."
-        raise LeastwiseError("invalid_value", detail, loc=[name, *place])
+        indices = [int(step) for step in np.unravel_index(infinite.argmax(), array.shape)]
+        detail = f"{place(name, indices)} is infinite. Send a finite number, or null for a missing value."
+        raise LeastwiseError("invalid_value", detail, loc=[name, *indices])
 
 
 def _validate(value: Any, info: ValidationInfo) -> Floats:

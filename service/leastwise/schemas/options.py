@@ -3,12 +3,13 @@
 This module imports no NumPy, so that the command line can build its help from it quickly.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from leastwise.errors import LeastwiseError, nearest, quote
+from leastwise.errors import LeastwiseError
+from leastwise.schemas.suggestions import describe_unknown
 
 Item = TypeVar("Item")
 
@@ -31,27 +32,36 @@ class Options(BaseModel):
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Validate what a caller sent. An option set to `None` counts as not given."""
+        known = cls.__pydantic_fields__
         for name in given:
-            if name not in cls.model_fields:
-                if not cls.model_fields:
-                    raise refusal(name[:60], f"This route takes no options. Leave out {quote(name)}.")
-                closest = quote(nearest(name, cls.model_fields))
-                raise refusal(name[:60], f"There is no option {quote(name)} here. Did you mean {closest}?")
+            if name not in known:
+                raise refusal(name[:60], describe_unknown(name, known))
         try:
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             fault = error.errors(include_url=False, include_input=False)[0]
         if isinstance(cause := fault.get("ctx", {}).get("error"), LeastwiseError):
             raise cause
-        loc = [fault["loc"][0], *(step for step in fault["loc"] if isinstance(step, int))]
-        place = f"{loc[0]}{''.join(f'[{step}]' for step in loc[1:])}"
-        raise LeastwiseError("invalid_request", f"{place}: {fault['msg']}.", loc=loc)
+        option, *steps = fault["loc"]
+        indices = [step for step in steps if isinstance(step, int)]
+        raise LeastwiseError(
+            "invalid_request", f"{place(str(option), indices)}: {fault['msg']}.", loc=[option, *indices]
+        )
 
-    def forbid(self, *names: str, because: str) -> None:
-        """Refuse the first of these options that was given; `because` continues "`name` ..."."""
+    def forbid(self, *names: str, because: str, remedy: str = "Leave it out") -> None:
+        """Refuse the first of these options that was given; `because` continues "`name` ...".
+
+        Give a `remedy` wherever leaving the option out would quietly answer another question than the caller's.
+        """
+        given = self.__pydantic_fields_set__
         for name in names:
-            if name in self.model_fields_set:
-                raise refusal(name, f"`{name}` {because}. Leave it out.")
+            if name in given:
+                raise refusal(name, f"`{name}` {because}. {remedy}.")
+
+
+def place(option: str, indices: Iterable[int]) -> str:
+    """A place in a request, as in `X[3][1]`."""
+    return option + "".join(f"[{index}]" for index in indices)
 
 
 def refusal(option: str, detail: str) -> LeastwiseError:
@@ -101,7 +111,9 @@ class UpdateOptions(RowOptions, ReportOptions):
 
 class FitOptions(UpdateOptions):
     formula: str | None = Field(None, description="The model in R's notation, such as `y ~ log(x) + group`")
-    covariance_type: CovarianceType = Field("classical", description="How standard errors are estimated")
+    covariance_type: CovarianceType = Field(
+        "classical", description="How standard errors are estimated; `cluster` or `lags` alone chooses its kind"
+    )
     cluster: Many[str] | None = Field(None, description="One or two columns that label the clusters")
     lags: int | None = Field(None, ge=0, le=2**31, description="The longest lag of HAC (Newey-West) errors")
     by: Many[str] | None = Field(None, description="Columns whose values form groups, with one fit for each")
@@ -112,6 +124,7 @@ class PredictOptions(ReadOptions):
         None, description="Add an interval for the mean, or for a new observation"
     )
     confidence: Confidence = 0.95
+    sample_weights: str | None = Field(None, description="The column of new rows' weights, for a prediction interval")
     on_unseen: Literal["error", "null"] = Field(
         "error", description="Refuse a category that the model has not seen, or predict null for its row"
     )

@@ -1,10 +1,14 @@
 """Whether the rows determine the coefficients: more rows than coefficients, and full column rank."""
 
+from itertools import islice
 from typing import Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
 from leastwise.errors import LeastwiseError, listing
+
+_MOST_TERMS_SHOWN = 12
+_MOST_EQUATIONS_SHOWN = 3
 
 
 class Dependency(BaseModel):
@@ -16,25 +20,34 @@ class Dependency(BaseModel):
     sole_level: str | None = None
 
     def __str__(self) -> str:
+        """The dependency as an equation, such as `total = a + 2*b - 1`."""
         if self.sole_level is not None:
             return f"{self.term} has the single level {self.sole_level}"
-        parts = [(weight, term[:60]) for term, weight in list(self.weights.items())[:12]]
+        parts = [(weight, term[:60]) for term, weight in islice(self.weights.items(), _MOST_TERMS_SHOWN)]
         if self.constant or not parts:
             parts.append((self.constant, ""))
-        pieces = []
-        for weight, term in parts:
-            size = f"{abs(weight):.10g}"
-            pieces += [
-                "-" if weight < 0 else "+",
-                term if term and size == "1" else "*".join(filter(None, [size, term])),
-            ]
-        right = "-" * (pieces[0] == "-") + " ".join(pieces[1:]) + " + ..." * (len(self.weights) > 12)
+        (weight, term), *others = parts
+        right = f"-{_product(weight, term)}" if weight < 0 else _product(weight, term)
+        for weight, term in others:
+            sign = "-" if weight < 0 else "+"
+            right += f" {sign} {_product(weight, term)}"
+        if len(self.weights) > _MOST_TERMS_SHOWN:
+            right += " + ..."
         return f"{self.term[:60]} = {right}"
 
 
+def _product(weight: float, term: str) -> str:
+    """The weight times the term, without its sign."""
+    size = f"{abs(weight):.10g}"
+    if not term:
+        return size
+    return term if size == "1" else f"{size}*{term}"
+
+
 def spell_out(dependencies: list[Dependency]) -> str:
-    more = f"; and {len(dependencies) - 3:,} more" if len(dependencies) > 3 else ""
-    return "; ".join(map(str, dependencies[:3])) + more
+    shown = "; ".join(map(str, dependencies[:_MOST_EQUATIONS_SHOWN]))
+    hidden = len(dependencies) - _MOST_EQUATIONS_SHOWN
+    return f"{shown}; and {hidden:,} more" if hidden > 0 else shown
 
 
 class Identification(BaseModel):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema, model_validator
+from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
@@ -22,18 +22,29 @@ from leastwise.schemas.options import (
 )
 
 
-def _name_or_numbers(value: Any, info: ValidationInfo) -> str | Floats:
+def _name_or_numbers(value: Any) -> str | Floats:
     if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
         # A query string or a form has only text, whether for a list of numbers or for a name.
         try:
             value = [float(item) for item in value] if len(value) > 1 else value[0]
         except ValueError:
             raise refusal("sample_weights", "`sample_weights` takes one column's name, or a list of numbers.") from None
-    return value if isinstance(value, str) else to_array(value, info.field_name or "")
+    if isinstance(value, str):
+        return value
+    weights = to_array(value, "sample_weights")
+    if weights.ndim > 1:
+        detail = "sample_weights is a list of lists. Send a flat list, with one weight for each row."
+        raise LeastwiseError("shape_mismatch", detail, loc=["sample_weights"])
+    return weights
+
+
+def _refuse_named_weights(weights: str | Floats | None) -> None:
+    if isinstance(weights, str):
+        raise refusal("sample_weights", "With `X`, send `sample_weights` as a list of numbers, not a name.")
 
 
 Data = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}]})]
-Model = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
+ModelOrName = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
 Labels = Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": ["string", "number", "null"]}})]
 Weights = Annotated[
     str | Floats,
@@ -63,10 +74,14 @@ class DataRequest(ReadOptions):
         if self.X is None:
             if self.data is None:
                 raise refusal("X", "The request has no rows. Send a matrix `X`, a table `data`, or a file.")
-            self.forbid("y", "feature_names", "target_names", because="goes with `X`, not with a table")
+            because = "goes with `X`, not with a table"
+            self.forbid("y", because=because, remedy="Make it a column of the table")
+            self.forbid("feature_names", "target_names", because=because, remedy="Name the columns in the table")
         else:
-            self.forbid("data", because="can't be sent together with `X`")
-            self.forbid(*_READ_OPTIONS, because="applies to a table or a file, not to `X`")
+            self.forbid("data", because="can't be sent together with `X`", remedy="Send all the rows in one of them")
+            because = "applies to a table or a file, not to `X`"
+            self.forbid("na_values", because=because, remedy="Send null in the place of each missing value")
+            self.forbid(*_READ_OPTIONS, because=because)
             _check_columns(self.X, "X", self.feature_names, "feature_names")
         return self
 
@@ -108,7 +123,7 @@ class PairedRequest(DataRequest):
             check_length("y", len(self.y), len(self.X))
             _check_columns(self.y, "y", self.target_names, "target_names")
         else:
-            self.forbid("target_names", because="needs `y`")
+            self.forbid("target_names", because="needs `y`", remedy="Send `y` too")
         return self
 
 
@@ -116,7 +131,7 @@ class _Reporting(ReportOptions):
     @model_validator(mode="after")
     def _anova_is_included(self) -> Self:
         if "anova" not in self.include:
-            self.forbid("anova_type", because='needs "anova" in `include`')
+            self.forbid("anova_type", because='needs "anova" in `include`', remedy="Add it there")
         return self
 
 
@@ -132,10 +147,7 @@ class TrainingRequest(PairedRequest, RowOptions, _Reporting):
         if self.X is not None and (self.y is None or not width(self.y)):
             raise refusal("y", "`X` needs a target. Send `y`, with one value for each row.")
         if self.sample_weights is None:
-            self.forbid("weights_kind", because="needs `sample_weights`")
-        elif not isinstance(self.sample_weights, str) and self.sample_weights.ndim > 1:
-            detail = "sample_weights is a list of lists. Send a flat list, with one weight for each row."
-            raise LeastwiseError("shape_mismatch", detail, loc=["sample_weights"])
+            self.forbid("weights_kind", because="needs `sample_weights`", remedy="Send the weights too")
         return self
 
 
@@ -145,31 +157,49 @@ class FitRequest(TrainingRequest, FitOptions):
     )
     cluster_ids: Labels = Field(None, description="Each row's cluster, in place of `cluster`")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_covariance_type(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "covariance_type" in given:
+            return given
+        if "cluster" in given or "cluster_ids" in given:
+            return given | {"covariance_type": "cluster"}
+        if "lags" in given:
+            return given | {"covariance_type": "HAC"}
+        return given
+
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         if self.X is not None:
-            self.forbid("formula", "by", because="needs a table as `data`, not `X`")
-            self.forbid("cluster", because="names columns of a table; with `X`, `cluster_ids` takes its place")
-            if isinstance(self.sample_weights, str):
-                raise refusal("sample_weights", "With `X`, send `sample_weights` as a list of numbers, not a name.")
+            self.forbid("formula", "by", because="needs a table, not `X`", remedy="Send named columns as `data`")
+            remedy = "With `X`, send each row's label in `cluster_ids`"
+            self.forbid("cluster", because="names columns of a table", remedy=remedy)
+            _refuse_named_weights(self.sample_weights)
         elif self.formula is None:
             raise refusal("formula", "A table needs a `formula`, such as `y ~ x1 + x2`, or `y ~ .` for all columns.")
         else:
-            self.forbid("intercept", because="applies to `X`; a formula drops its intercept with `0 +`")
+            remedy = "Say it in the formula: `y ~ x` has an intercept, and `y ~ 0 + x` has none"
+            self.forbid("intercept", because="applies to `X`", remedy=remedy)
         if self.by:
-            self.forbid("store_as", because="stores one model, but `by` fits one for each group")
+            because = "stores one model, but `by` fits one for each group"
+            self.forbid("store_as", because=because, remedy="Store each group's `model` under a name of its own")
         self._check_covariance()
         return self
 
     def _check_covariance(self) -> None:
+        if self.lags is not None:
+            because = "asks for cluster errors, but `lags` asks for HAC errors"
+            self.forbid("cluster", "cluster_ids", because=because, remedy="Choose one kind")
         if self.covariance_type != "cluster":
-            self.forbid("cluster", "cluster_ids", because='needs `covariance_type: "cluster"`')
+            because = 'needs `covariance_type: "cluster"`'
+            self.forbid("cluster", "cluster_ids", because=because, remedy="Set that, to allow for the clusters")
         elif (self.cluster is None) == (self.cluster_ids is None):
             raise refusal("cluster", "Cluster errors need either `cluster` (column names) or `cluster_ids` (labels).")
         elif self.cluster is not None and not 1 <= len(set(self.cluster)) == len(self.cluster) <= 2:
             raise refusal("cluster", "`cluster` takes one column, or two different ones.")
         if self.covariance_type != "HAC":
-            self.forbid("lags", because='needs `covariance_type: "HAC"`')
+            because = 'needs `covariance_type: "HAC"`'
+            self.forbid("lags", because=because, remedy="Set that, to allow for serial correlation")
         elif self.lags is None:
             raise refusal("lags", "HAC errors need `lags`, the longest lag at which errors are correlated.")
         if self.anova_type == 1 and self.covariance_type != "classical":
@@ -177,28 +207,36 @@ class FitRequest(TrainingRequest, FitOptions):
 
 
 class UpdateRequest(TrainingRequest):
-    model: Model = Field(description='A model document, or a stored "name"')
+    model: ModelOrName = Field(description='A model document, or a stored "name"')
 
 
 class MergeRequest(_Reporting, Options):
-    models: list[Model] = Field(min_length=1, description='Model documents, or stored "name" or "name@version"')
+    models: list[ModelOrName] = Field(min_length=1, description='Model documents, or stored "name" or "name@version"')
 
 
 class PredictRequest(DataRequest, PredictOptions):
-    model: Model = Field(None, description='A model document, or a stored "name" or "name@version"')
+    model: ModelOrName = Field(None, description='A model document, or a stored "name" or "name@version"')
     coefficients: InputArray | None = Field(None, description="Bare coefficients, in place of `model`")
     intercept: bool = Field(True, description="Whether `coefficients` begins with an intercept")
+    sample_weights: Weights | None = Field(  # type: ignore[assignment]
+        None, description="For a prediction interval, each new row's weight, or the column that holds it"
+    )
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
         if (self.model is None) == (self.coefficients is None):
             raise refusal("model", "Send either `model`, the document that /fit returned, or `coefficients`.")
         if self.model is None:
-            self.forbid("interval", "data", "feature_names", because="needs `model`, not bare `coefficients`")
+            because = "needs `model`, not bare `coefficients`"
+            self.forbid("interval", "data", "feature_names", because=because, remedy="Send the fit's `model` instead")
         else:
             self.forbid("intercept", because="applies to bare `coefficients`; a model knows its own")
         if self.interval is None:
-            self.forbid("confidence", because="needs `interval`")
+            self.forbid("confidence", because="needs `interval`", remedy='Set that to "confidence" or "prediction"')
+        if self.interval != "prediction":
+            self.forbid("sample_weights", because='changes only the bounds of `interval: "prediction"`')
+        elif self.X is not None:
+            _refuse_named_weights(self.sample_weights)
         return self
 
 

@@ -1,6 +1,6 @@
 """Results. A field that was not asked for is `None` and is left out of JSON; an undefined number is NaN, or null."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from leastwise.notices import Notice
@@ -78,6 +78,7 @@ class FitResult:
     version: int | None = None
     terms: list[str]
     targets: list[str]
+    reference_levels: dict[str, str | int | float] = field(default_factory=dict)
     coefficients: VectorByTarget
     std_errors: VectorByTarget
     t_values: VectorByTarget

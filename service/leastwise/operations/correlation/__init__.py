@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 
 from leastwise import budget
+from leastwise.errors import NeedsAllRows
 from leastwise.limits import enforce
 from leastwise.notices import Notice
 from leastwise.operations.correlation import notices
@@ -14,7 +15,6 @@ from leastwise.operations.correlation.tally import Tally, moments_of, tally, tal
 from leastwise.operations.correlation.variables import Variables, choose_columns, require_rows
 from leastwise.report.results import Correlations
 from leastwise.schemas.arrays import Floats
-from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest
 from leastwise.solver.correlation.kendall import kendall
 from leastwise.solver.correlation.pairwise import PairMoments
@@ -78,10 +78,10 @@ def _check_options(request: CorrelationRequest) -> None:
         request.forbid("confidence", because="sets Pearson's intervals, and rank methods have none")
         if isinstance(request.data, Chunks):
             detail = f'`method: "{request.method}"` ranks all the rows at once, so it can\'t stream. Use "pearson".'
-            raise refusal("method", detail)
+            raise NeedsAllRows("invalid_request", detail, loc=["method"])
     if request.given:
         if request.method in ("kendall", "xi"):
-            request.forbid("given", because='needs `method: "pearson"` or `"spearman"`')
+            request.forbid("given", because='needs `method: "pearson"` or `"spearman"`', remedy="Use one of those")
         if request.missing == "pairwise":
             request.forbid("missing", because='can\'t be "pairwise" with `given`, which drops incomplete rows')
 
