@@ -1,6 +1,7 @@
 """Real servers for tests, and the rule for a part that is not installed."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -38,6 +40,28 @@ def wait_until(condition, seconds=20):
         assert time.monotonic() < deadline, "The condition did not come true in time."
         time.sleep(0.05)
     return value
+
+
+def program(name):
+    """The path of an installed program. Debian keeps servers in /usr/sbin, which is not on every user's path."""
+    return need(shutil.which(name) or shutil.which(name, path="/usr/sbin"), name)
+
+
+@contextmanager
+def running(command, port, **options):
+    """Run another program's server, from when it listens on `port`."""
+
+    def is_listening():
+        assert process.poll() is None, f"{command[0]} stopped."
+        sockets = psutil.Process(process.pid).net_connections()
+        return any(each.status == psutil.CONN_LISTEN and each.laddr.port == port for each in sockets)
+
+    with subprocess.Popen(command, **options) as process:
+        try:
+            wait_until(is_listening)
+            yield process
+        finally:
+            process.terminate()
 
 
 @dataclass
@@ -71,7 +95,7 @@ def serving(*, workers=1, host="127.0.0.1", port=None, preexec_fn=None, **settin
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as folder, httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
-        settings = {"database_url": f"sqlite:///{folder}/models.db"} | settings
+        settings = {"database_url": f"sqlite:///{folder}/models.db", "drain_seconds": 0} | settings
         environment = {name: value for name, value in os.environ.items() if not name.startswith("LEASTWISE_")}
         environment |= {f"LEASTWISE_{name.upper()}": str(value) for name, value in settings.items()}
         log_file = Path(folder, "log")

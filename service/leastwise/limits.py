@@ -40,6 +40,8 @@ class Settings(BaseSettings):
     cpus: PositiveInt | None = Field(None, description="Cores for all workers, in place of the container's quota")
 
     database_url: SecretStr | None = Field(None, description="Where models are stored: sqlite:///PATH or postgresql://")
+    outage_seconds: NonNegativeFloat = Field(300, description="Time that name@version predicts without the database")
+    drain_seconds: NonNegativeFloat = Field(5, description="Time that new requests are still taken after SIGTERM")
     api_keys: SecretStr | None = Field(None, description="owner:key,owner:key; when set, data routes need a key")
     cors_origins: str = Field("", description="Origins whose pages may call the service, separated by commas")
 

@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, which they may stop."""
+"""A PostgreSQL server of the tests' own, which they may stop, and a PgBouncer to put before it."""
 
 import os
 import secrets
@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 from sqlalchemy import make_url
 
-from tests.servers import free_port, need
+from tests.servers import free_port, need, program, running
 
 
 class Postgres:
@@ -65,3 +65,32 @@ def empty_database(server_url):
     finally:
         with psycopg.connect(server_url, autocommit=True) as connection:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def pgbouncer(url):
+    """The URL of the same database through a pool in transaction mode, which has fewer connections than clients."""
+    database, port = make_url(url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "users").write_text(f'"{database.username}" "{database.password}"')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"""
+[databases]
+* = host={database.host} port={database.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = md5
+auth_file = users
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+"""
+        )
+        # PgBouncer refuses to run as root.
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+        with running([program("pgbouncer"), "--quiet", "pgbouncer.ini"], port, cwd=folder, user=user):
+            yield database.set(host="127.0.0.1", port=port).render_as_string(hide_password=False)

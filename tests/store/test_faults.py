@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import leastwise
 import psycopg
 import pytest
 from leastwise.schemas.stored import ListRequest, Reference
-from leastwise.store import postgresql
+from leastwise.store.backing import backing_of
 from leastwise.store.models import Models
+from leastwise.store.sql import postgresql
 
 from tests.servers import ROOT, need, serving, wait_until
 from tests.store.calls import ROWS, line, refused
-from tests.store.postgres import running_postgres
+from tests.store.postgres import empty_database, pgbouncer, running_postgres
 
 
 def fit(server, slope=2, **options):
@@ -88,7 +90,7 @@ def test_acknowledged_updates_survive_kill_9_and_retries_finish_the_rest(url):
 
 _WRITER = """
 import sys
-import leastwise.store.database, leastwise.store.records
+import leastwise.store.sql.database, leastwise.store.sql.queries
 from leastwise.store.models import Models
 from tests.store.calls import fit
 print(flush=True)
@@ -127,33 +129,73 @@ def test_a_full_disk_is_a_503_that_harms_nothing_and_passes(tmp_path):
 
 
 def test_an_outage_is_a_503_that_harms_nothing_and_passes():
-    with running_postgres() as postgres:
+    with running_postgres() as postgres, serving(database_url=postgres.url) as server:
+        document = fit(server, store_as="line").json()["model"]
+        assert predict(server).is_success
+
         postgres.crash()
-        with serving(database_url=postgres.url) as server:
-            assert_unavailable(fit(server, store_as="line"))
-            postgres.start()
-            document = fit(server, store_as="line").json()["model"]
-            assert predict(server).is_success
+        for reply in (predict(server), update(server, "k"), server.http.get("/models")):
+            assert_unavailable(reply)
+        assert predict(server, document).is_success
+        assert server.http.get("/ready").is_success
 
-            postgres.crash()
-            for reply in (predict(server), update(server, "k"), server.http.get("/models")):
-                assert_unavailable(reply)
-            assert predict(server, document).is_success
-            assert server.http.get("/ready").is_success
-
-            postgres.start()
-            assert update(server, "k").json()["version"] == 2
-            # Connections that died while idle cost no request.
-            postgres.crash()
-            postgres.start()
-            assert server.http.get("/models/line?version=1").json()["model"] == document
-            assert httpx.URL(postgres.url).password not in server.log()
+        postgres.start()
+        assert update(server, "k").json()["version"] == 2
+        # Connections that died while idle cost no request.
+        postgres.crash()
+        postgres.start()
+        assert server.http.get("/models/line?version=1").json()["model"] == document
+        assert httpx.URL(postgres.url).password not in server.log()
 
 
-def test_a_frozen_server_is_given_up_on(monkeypatch):
+def test_in_an_outage_a_numbered_version_in_memory_predicts_for_a_time():
+    with (
+        running_postgres() as postgres,
+        serving(database_url=postgres.url) as server,
+        serving(database_url=postgres.url, outage_seconds=0.5) as strict,
+    ):
+        for name in ("line", "unused", "deleted-here", "deleted-there"):
+            fit(server, store_as=name)
+        for model in ("line", "line@1", "deleted-here@1", "deleted-there@1"):
+            assert predict(server, model).is_success
+        assert predict(strict, "line@1").is_success
+        server.http.delete("/models/deleted-here")
+        strict.http.delete("/models/deleted-there")
+        assert predict(server, "deleted-there@1").status_code == 404
+
+        postgres.crash()
+        for _ in range(2):
+            assert predict(server, "line@1").json()["predictions"] == [pytest.approx(2)]
+        for model in ("line", "unused@1", "deleted-here@1", "deleted-there@1"):
+            assert_unavailable(predict(server, model))
+        assert_unavailable(server.http.post("/update", json={"model": "line@1", "X": [1], "y": [2]}))
+        wait_until(lambda: predict(strict, "line@1").status_code == 503)
+
+        postgres.start()
+        strict.http.delete("/models/line")
+        assert predict(server, "line@1").status_code == 404
+
+
+def test_every_call_works_through_pgbouncer_in_transaction_mode(postgres_url):
+    def calls(key):
+        return [update(server, key), predict(server), server.http.get("/models/line"), server.http.get("/models")]
+
+    with empty_database(postgres_url) as url, pgbouncer(url) as pooled, serving(database_url=pooled) as server:
+        fit(server, store_as="line")
+        with ThreadPoolExecutor(6) as pool:
+            replies = [reply for replies in pool.map(calls, range(30)) for reply in replies]
+        assert {reply.status_code for reply in replies} == {200}
+        assert update(server, "last").json()["n_samples"] == ROWS + 31
+        assert server.http.delete("/models/line").status_code == 204
+
+
+def test_a_frozen_server_is_given_up_on_and_one_request_at_a_time_waits_for_it(monkeypatch):
+    pinned = Reference(name="line", version=1)
     with running_postgres() as postgres:
-        models = Models(url=postgres.url + "?connect_timeout=2")
-        models.page(ListRequest())
+        url = postgres.url + "?connect_timeout=2"
+        models = Models(url=url)
+        models.put("line", leastwise.fit(**line(2)).model)
+        models.load([pinned])
         with psycopg.connect(postgres.url) as connection:
             (backend,) = connection.execute("SELECT pid FROM pg_stat_activity WHERE application_name = 'leastwise'")
         frozen = [postgres.pid(), backend[0]]
@@ -163,8 +205,14 @@ def test_a_frozen_server_is_given_up_on(monkeypatch):
                 os.kill(pid, signal.SIGSTOP)
             with refused("storage_unavailable"):
                 models.page(ListRequest())
+            with ThreadPoolExecutor(1) as pool:
+                retry = pool.submit(models.load, [pinned])
+                wait_until(backing_of(url).retrying.locked)
+                copies = models.load([pinned])
+                assert not retry.done()
+                assert retry.result()[0] is copies[0]
         finally:
             for pid in frozen:
                 os.kill(pid, signal.SIGCONT)
         monkeypatch.undo()
-        assert models.page(ListRequest()).models == []
+        assert len(models.page(ListRequest()).models) == 1

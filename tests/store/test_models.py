@@ -7,10 +7,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from leastwise.schemas.stored import ListRequest, Reference
-from leastwise.store import cache, sqlite, tables
-from leastwise.store.database import Database
+from leastwise.store import cache
 from leastwise.store.location import locate
 from leastwise.store.models import Models
+from leastwise.store.sql import definitions, sqlite
+from leastwise.store.sql.database import Database
 from sqlalchemy import text
 
 from tests.store.calls import fit, refused, slope
@@ -95,12 +96,12 @@ def test_a_damaged_row_is_refused(models, url):
 
 def test_migrations_build_the_tables_that_the_queries_use(url):
     with Database(locate(url)).reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
-        assert compare_metadata(context, tables.metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": definitions.VERSION_TABLE})
+        assert compare_metadata(context, definitions.metadata) == []
 
 
 def test_a_database_from_a_later_release_is_left_alone(models, url):
-    run_sql(url, f"UPDATE {tables.VERSION_TABLE} SET version_num = 'later'")
+    run_sql(url, f"UPDATE {definitions.VERSION_TABLE} SET version_num = 'later'")
     with refused("storage_unavailable", "later release"):
         fit(models, store_as="line")
 

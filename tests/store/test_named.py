@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from leastwise.catalog import OPERATIONS
-from leastwise.operations import update as growing
 from leastwise.schemas.requests import FitRequest, PredictRequest
 from leastwise.schemas.stored import Reference
 from leastwise.store import named
@@ -129,25 +128,19 @@ def test_a_late_retry_does_not_touch_a_deleted_name(models):
     assert latest(models, "line") == 3
 
 
-@pytest.mark.parametrize("key", ["", "k" * 256, "a\0"])
+@pytest.mark.parametrize(("bare", "quoted"), [("k", '"k"'), ('a"b\\', r'"a\"b\\"'), ("k" * 255, f'"{"k" * 255}"')])
+def test_a_key_is_the_same_in_quotes(url, bare, quoted):
+    for owner, (first, second) in {"one": (bare, quoted), "other": (quoted, bare)}.items():
+        models = Models(owner, url)
+        assert fit(models, 2, first, store_as="line").version == fit(models, 2, second, store_as="line").version == 1
+        with refused("conflict", "different request"):
+            fit(models, 3, second, store_as="line")
+
+
+@pytest.mark.parametrize("key", ["", '""', "k" * 256, "a\0"])
 def test_a_malformed_key_is_refused(tmp_path, key):
     with refused("invalid_request", "Idempotency-Key"):
         fit(Models(url=f"sqlite:///{tmp_path}/models.db"), key=key, store_as="line")
-
-
-def test_an_update_that_is_overtaken_starts_again_from_the_new_version(models, monkeypatch):
-    fit(models, store_as="line")
-
-    grow, rivals = growing.update, ["line"]
-
-    def overtaken(request):
-        if rivals:
-            update(models, rivals.pop())
-        return grow(request)
-
-    monkeypatch.setattr(growing, "update", overtaken)
-    grown = update(models, "line")
-    assert (grown.version, grown.n_samples) == (3, ROWS + 2)
 
 
 def test_merging_into_a_name_loses_no_concurrent_update(models):

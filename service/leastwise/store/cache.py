@@ -5,14 +5,13 @@ import sqlite3
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from leastwise.model.model import Model
-    from leastwise.store.records import Version
+from leastwise.limits import MIB
+from leastwise.model.model import Model
+from leastwise.store.versions import Version
 
 MOST_MODELS = 4096
-MOST_BYTES = 64 << 20  # of documents; the newest is kept whatever its size
+MOST_BYTES = 64 * MIB  # of documents; the newest is kept whatever its size
 
 Stamp = tuple[sqlite3.Connection, int]
 
@@ -37,41 +36,52 @@ class Watch:
                 self._connection = sqlite3.connect(uri, uri=True, timeout=0, check_same_thread=False)
                 self._inode = inode
             # The number means something only on the connection that gave it.
-            return self._connection, self._connection.execute("PRAGMA data_version").fetchall()[0][0]
+            [(number,)] = self._connection.execute("PRAGMA data_version").fetchall()
+            return self._connection, number
         except (OSError, sqlite3.Error):
             return None
         finally:
             self._lock.release()
 
 
-@dataclass(frozen=True)
-class Loaded:
-    """A model, with the stamp that was taken before it was looked up."""
+@dataclass
+class CachedModel:
+    found: Version
+    model: Model
+    stamp: Stamp | None  # taken before the model was looked up
+    confirmed_at: float  # when it was last known to be current, by `time.monotonic`
 
-    found: "Version"
-    model: "Model"
-    stamp: Stamp | None
 
-
-class Cache:
-    """By owner and reference. An entry is served only on an equal stamp, or once the database confirms its digest."""
+class ModelCache:
+    """By owner and reference. It is for `Models` to judge whether an entry may be served."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, str], Loaded] = {}
+        self._entries: dict[tuple[str, str], CachedModel] = {}
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def get(self, owner: str, reference: str) -> Loaded | None:
+    def get(self, owner: str, reference: str) -> CachedModel | None:
         return self._entries.get((owner, reference))
 
-    def put(self, owner: str, reference: str, loaded: Loaded) -> None:
+    def put(self, owner: str, reference: str, entry: CachedModel) -> None:
         with self._lock:
-            if (owner, reference) in self._entries:
-                self._evict((owner, reference))
-            while self._entries and (len(self._entries) >= MOST_MODELS or self._bytes + loaded.found.size > MOST_BYTES):
-                self._evict(next(iter(self._entries)))
-            self._entries[owner, reference] = loaded
-            self._bytes += loaded.found.size
+            self._evict((owner, reference))
+            while self._entries and (len(self._entries) >= MOST_MODELS or self._bytes + entry.found.size > MOST_BYTES):
+                oldest = next(iter(self._entries))
+                self._evict(oldest)
+            self._entries[owner, reference] = entry
+            self._bytes += entry.found.size
+
+    def forget(self, owner: str, reference: str) -> None:
+        with self._lock:
+            self._evict((owner, reference))
+
+    def forget_all_versions(self, owner: str, name: str) -> None:
+        with self._lock:
+            for (its_owner, reference), entry in list(self._entries.items()):
+                if its_owner == owner and entry.found.name == name:
+                    self._evict((owner, reference))
 
     def _evict(self, key: tuple[str, str]) -> None:
-        self._bytes -= self._entries.pop(key).found.size
+        if entry := self._entries.pop(key, None):
+            self._bytes -= entry.found.size

@@ -18,7 +18,7 @@ from leastwise.schemas.stored import (
     Reference,
     StoredModel,
 )
-from leastwise.store.idempotency import Ticket
+from leastwise.store.idempotency import IdempotencyKey
 from leastwise.store.models import Models
 
 
@@ -55,11 +55,11 @@ def run(
 
     references = _references(request)
     if name := _store_as(request):
-        return models.save(name, references, build, _ticket(request, idempotency))
+        return models.save(name, references, build, _key(request, idempotency))
     if grows_model:
         (base,) = references
         follows = base if base.version else None
-        return models.save(base.name, references, build, _ticket(request, idempotency), follows)
+        return models.save(base.name, references, build, _key(request, idempotency), follows)
     return build(models.load(references))
 
 
@@ -91,9 +91,9 @@ def _filled(request: Options, stored: Sequence[Model]) -> Options:
     return request.model_copy(update={"models": filled})
 
 
-def _ticket(request: Options, idempotency: str | None) -> Ticket | None:
+def _key(request: Options, idempotency: str | None) -> IdempotencyKey | None:
     given = {field: getattr(request, field) for field in sorted(request.model_fields_set)}
-    return Ticket.of(idempotency, type(request).__name__, given)
+    return IdempotencyKey.of(idempotency, type(request).__name__, given)
 
 
 def list_models(request: ListRequest, models: Models, idempotency: str | None) -> ModelPage:

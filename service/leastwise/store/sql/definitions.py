@@ -1,6 +1,6 @@
 """The tables as the newest migration leaves them."""
 
-from sqlalchemy import BigInteger, Column, Index, MetaData, String, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, MetaData, String, Table, Text
 
 VERSION_TABLE = "leastwise_schema"  # Alembic's own
 
@@ -42,4 +42,16 @@ receipts = Table(
     Column("fingerprint", String, nullable=False),
     Column("version", BigInteger, nullable=False),
     Column("inputs", Text, nullable=False),
+)
+
+# The writers that wait to change a name: see turns.py. `joined` and `expires` are Unix times.
+turns = Table(
+    "leastwise_turns",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", _Name, nullable=False),
+    Column("name", _Name, nullable=False),
+    Column("joined", Double, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("expires", Double, nullable=False),
 )

@@ -21,7 +21,7 @@ _SETTINGS = (
 )
 
 
-class _Connection(psycopg.Connection[Any]):
+class _ImpatientConnection(psycopg.Connection[Any]):
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         # The server's own timeouts are no help when it is frozen or has dropped off the network.
         try:
@@ -41,7 +41,8 @@ class PostgreSQL:
             raise LeastwiseError("storage_unavailable", detail) from None
         self.engine = create_engine(
             "postgresql+psycopg://",
-            creator=partial(_Connection.connect, **parameters),
+            # Nothing may outlast a transaction, such as a prepared statement: PgBouncer runs the next one elsewhere.
+            creator=partial(_ImpatientConnection.connect, prepare_threshold=None, **parameters),
             isolation_level="AUTOCOMMIT",
             pool_pre_ping=True,
             pool_size=8,

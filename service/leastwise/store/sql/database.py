@@ -16,11 +16,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from leastwise.errors import LeastwiseError
-from leastwise.store.sqlite import SQLite
-from leastwise.store.tables import VERSION_TABLE
+from leastwise.store.sql.definitions import VERSION_TABLE
+from leastwise.store.sql.sqlite import SQLite
 
 if TYPE_CHECKING:
-    from leastwise.store.postgresql import PostgreSQL
+    from leastwise.store.sql.postgresql import PostgreSQL
 
 # Alembic keeps its context in module globals.
 _migrating = threading.Lock()
@@ -52,7 +52,7 @@ class Database:
     def _migrate(self) -> None:
         with self._backend.engine.connect() as connection:
             config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "leastwise.store:migrations")
+            config.set_main_option("script_location", "leastwise.store.sql:migrations")
             # Looking takes no lock, so that reading goes on while a writer is stuck.
             context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
             if context.get_current_revision() != ScriptDirectory.from_config(config).get_current_head():
@@ -71,9 +71,10 @@ class Database:
         except (SQLAlchemyError, OSError) as error:
             # What comes back may be another database, such as a restored or an empty one.
             self._migrated = False
-            cause = getattr(error, "orig", None) or error
             # The cause may name hosts and users, so it is for the operator. Its later lines may quote a row.
-            _log.error("The model database failed: %s", str(cause).partition("\n")[0])
+            cause = getattr(error, "orig", None) or error
+            first_line = str(cause).partition("\n")[0]
+            _log.error("The model database failed: %s", first_line)
             detail = (
                 "The model database is unreachable, busy or out of space; the log has the cause. "
                 "What was stored before is unharmed. Try again shortly."
@@ -83,7 +84,7 @@ class Database:
 
 def _postgresql(url: str) -> "PostgreSQL":
     try:
-        from leastwise.store.postgresql import PostgreSQL
+        from leastwise.store.sql.postgresql import PostgreSQL
     except ImportError as error:
         detail = "PostgreSQL needs the psycopg driver. Install Leastwise with its `postgres` extra."
         raise LeastwiseError("storage_unavailable", detail) from error
