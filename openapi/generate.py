@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from leastwise.web.app import ENDPOINTS
-from leastwise.web.openapi import document
+from leastwise.web import create_app
 
-Path(__file__).with_name("openapi.json").write_text(json.dumps(document(ENDPOINTS), indent=2) + "\n")
+Path(__file__).with_name("openapi.json").write_text(json.dumps(create_app().openapi(), indent=2) + "\n")

@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     max_named_models: PositiveInt = Field(2_000, description="Stored models that one merge names")
 
     max_upload_seconds: PositiveFloat = Field(300, description="Time to send a body, or to read a reply")
+    max_work_seconds: PositiveFloat = Field(300, description="Time that the work of one request may take")
     queue_seconds: NonNegativeFloat = Field(10, description="Time that a request waits for room before a 503")
     memory_bytes: PositiveInt | None = Field(None, description="Memory for all workers, in place of the container's")
     cpus: PositiveInt | None = Field(None, description="Cores for all workers, in place of the container's quota")
@@ -73,10 +74,13 @@ def enforce(setting: str, amount: int, what: str, remedy: str) -> None:
 
     `what` has a slot for the amount, as in "The design has {} columns", and `remedy` is an imperative phrase.
     """
+    if amount > getattr(settings(), setting) and applies(setting):
+        raise over_limit(setting, amount, what, remedy)
+
+
+def over_limit(setting: str, amount: int, what: str, remedy: str) -> LeastwiseError:
     limit = getattr(settings(), setting)
-    if amount > limit and applies(setting):
-        # The last slot is ours: a user's name earlier in the phrase may hold braces too.
-        subject = f"{amount:,}".join(what.rsplit("{}", 1))
-        raise LeastwiseError(
-            "too_large", f"{subject}, over the limit of {limit:,}. {remedy}, or raise LEASTWISE_{setting.upper()}."
-        )
+    # The last slot is ours: a user's name earlier in the phrase may hold braces too.
+    subject = f"{amount:,}".join(what.rsplit("{}", 1))
+    detail = f"{subject}, over the limit of {limit:,}. {remedy}, or raise LEASTWISE_{setting.upper()}."
+    return LeastwiseError("too_large", detail)

@@ -4,15 +4,12 @@ import gzip
 import json
 import socket
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from leastwise.limits import MIB
-from leastwise.web.endpoints import Move
-from leastwise.web.overseers import LoopWork
 
 from tests.servers import need, serving, wait_until
 from tests.web.wire import (
@@ -22,6 +19,7 @@ from tests.web.wire import (
     answer,
     begin,
     begin_admitted,
+    holding,
     large_fit,
     measure,
     peak_resident,
@@ -61,7 +59,7 @@ def test_twenty_large_fits_end_in_right_answers_or_503s_within_the_memory(small,
 
 
 def test_when_full_large_work_is_turned_away_and_small_work_flows(small, large):
-    with begin_admitted(small, FILLING):
+    with holding(small, FILLING):
         reply = small.http.post("/fit", content=large[0], headers=JSON)
         refused(reply, 503, "overloaded")
         assert int(reply.headers["Retry-After"]) > 0
@@ -71,7 +69,7 @@ def test_when_full_large_work_is_turned_away_and_small_work_flows(small, large):
 
 def test_a_vanished_client_hands_its_memory_to_the_queue(small, large):
     with ThreadPoolExecutor() as clients:
-        with begin_admitted(small, FILLING):
+        with holding(small, FILLING):
             waiting = clients.submit(post, small, "/fit", large[0])
             wait_until(lambda: measure(small, "leastwise_requests_queued") == 1)
         assert waiting.result()[0] == 200
@@ -80,7 +78,7 @@ def test_a_vanished_client_hands_its_memory_to_the_queue(small, large):
 
 def test_work_that_waits_for_memory_is_given_up_when_its_client_leaves(small):
     body = json.dumps({"X": np.random.default_rng(5).integers(0, 9, size=(10, 500)).tolist()}).encode()
-    with begin_admitted(small, FILLING):
+    with holding(small, FILLING):
         with begin(small, len(body), body, "/correlation"):
             wait_until(lambda: measure(small, "leastwise_requests_queued") == 1)
         wait_until(lambda: measure(small, "leastwise_requests_total", route="/correlation", status="499") == 1)
@@ -96,15 +94,6 @@ def test_large_work_on_stored_models_leaves_the_database_s_threads_free():
             clients.enter_context(begin(server, len(body), body))
         wait_until(lambda: measure(server, "leastwise_requests_queued") > 0)
         assert server.http.get("/models").is_success
-
-
-def test_work_that_outruns_its_claims_leaves_the_loop():
-    work, start = LoopWork(), time.thread_time()
-    work.check()
-    while time.thread_time() < start + 0.05:
-        pass
-    with pytest.raises(Move):
-        work.check()
 
 
 def test_work_that_could_never_fit_is_too_large_not_overloaded(small):

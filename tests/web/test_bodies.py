@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from leastwise.errors import LeastwiseError
-from leastwise.web.multipart import split_parts
+from leastwise.web.bodies.forms import split_parts
 
 from tests.web.wire import JSON, LINE, LINE_CSV, refused
 
@@ -104,6 +104,7 @@ def test_a_form_that_is_cut_short_is_refused(http):
         refused(http.post(form.url, content=body, headers={"Content-Type": content_type}), 400, "invalid_file")
 
 
+FORM = "multipart/form-data; boundary=edge"
 HEAD = b'--edge\r\nContent-Disposition: form-data; name="file"\r\n\r\n'
 NEAR_BOUNDARIES = [b"\r", b"\n", b"\r\n", b"-", b"--", b"\r\n--edg", b"--edge", b"a", b":", b" "]
 
@@ -112,13 +113,13 @@ NEAR_BOUNDARIES = [b"\r", b"\n", b"\r\n", b"-", b"--", b"\r\n--edg", b"--edge", 
 def test_parts_come_back_byte_for_byte(contents):
     contents = [content for content in contents if b"\r\n--edge" not in b"\r\n" + content] or [b""]
     body = b"".join(HEAD + content + b"\r\n" for content in contents) + b"--edge--\r\n"
-    assert [bytes(part.content) for part in split_parts(body, b"edge")] == contents
+    assert [part.content for part in split_parts(body, FORM)] == contents
 
 
 @given(st.lists(st.sampled_from([*NEAR_BOUNDARIES, HEAD, b"\r\n--edge--", b"\xff"])).map(b"".join))
 def test_any_form_is_split_or_refused(body):
     with suppress(LeastwiseError):
-        assert all(bytes(part.content) in body for part in split_parts(body, b"edge"))
+        assert all(part.content in body for part in split_parts(body, FORM))
 
 
 def test_an_upload_may_be_a_gzipped_file(http):

@@ -80,7 +80,7 @@ def test_logs_and_metrics_hold_nothing_that_a_user_sent(guarded):
 
 
 def test_a_fault_of_ours_is_a_problem_and_its_message_is_not_logged(monkeypatch, capfd):
-    monkeypatch.setattr(routes, "correlate", lambda request: float(request.feature_names[0]))
+    monkeypatch.setattr(routes, "is_tiny", lambda request: float(request.feature_names[0]))
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app.create_app()), base_url="http://localhost")
     reply = asyncio.run(client.post("/correlation", json=LINE | {"feature_names": ["private"]}))
     line = json.loads(capfd.readouterr().out)

@@ -52,10 +52,15 @@ def begin(server, length, first=b"", path="/fit", headers=""):
 
 
 def begin_admitted(server, length):
-    """A connection that holds memory for `length` bytes: the service asks for a body once it has made room."""
+    """A connection whose body the service has asked for, since it has room for `length` bytes."""
     connection = begin(server, length, headers="Expect: 100-continue\r\n")
     assert connection.recv(100).startswith(b"HTTP/1.1 100")
     return connection
+
+
+def holding(server, length):
+    """A connection that holds memory, by sending all but the last of `length` bytes."""
+    return begin(server, length, bytes(length - 1))
 
 
 def answer(connection):

@@ -17,11 +17,15 @@ _SET_BY_PROXIES = frozenset([b"forwarded", b"x-forwarded-for", b"x-forwarded-hos
 
 
 class Access:
-    """The rules for a service with these `owner:key` pairs (or none) that listens on `host`."""
+    """The rules for a service with these `owner:key` pairs (or none) that listens on `host`, or "" if unknown."""
 
     def __init__(self, api_keys: str, host: str) -> None:
         self._owners = _read_keys(api_keys)
         self._on_loopback = _is_loopback(host)
+
+    @property
+    def has_several_owners(self) -> bool:
+        return len(set(self._owners.values())) > 1
 
     def owner(self, scope: Scope) -> str:
         """Whose key the request carries; "" where there are no keys."""
@@ -38,7 +42,7 @@ class Access:
 
     def models(self, scope: Scope) -> Models:
         """The stored models that the request may use."""
-        if not self._owners and (reason := self._why_not_local(dict(scope["headers"]))):
+        if not self._owners and (reason := self._why_not_local(scope)):
             detail = (
                 f"Without keys, stored models are served only to programs on the service's own machine, and {reason}. "
                 "Set LEASTWISE_API_KEYS and send a key, or send the model's document in place of its name."
@@ -46,11 +50,13 @@ class Access:
             raise LeastwiseError("forbidden", detail)
         return Models(self.owner(scope))
 
-    def _why_not_local(self, headers: dict[bytes, bytes]) -> str | None:
+    def _why_not_local(self, scope: Scope) -> str | None:
+        headers = dict(scope["headers"])
         host = headers.get(b"host", b"").lower()
         if not self._on_loopback:
             return "this service does not listen on loopback alone"
-        if not _SET_BY_PROXIES.isdisjoint(headers):
+        # A proxy need not add a header, but a root path shows that there is one.
+        if scope.get("root_path") or not _SET_BY_PROXIES.isdisjoint(headers):
             return "this request came through a proxy"
         # A page can point its own domain at 127.0.0.1, but its requests still carry that domain's name.
         if not _names_loopback(host):

@@ -1,103 +1,87 @@
 """The application: every route, behind the middleware that all of them share."""
 
-import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.routing import Mount, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
+from leastwise.catalog import OPERATIONS
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import settings
-from leastwise.web import metrics, openapi, page, replies, routes, stored
+from leastwise.web import openapi, page, probes, replies, routes
 from leastwise.web.access import Access
-from leastwise.web.admission import LONGEST_QUEUE, Admission, overloaded
-from leastwise.web.observing import Observed
-from leastwise.web.pipeline import Handler, Pipeline
+from leastwise.web.load.admission import Admission
+from leastwise.web.load.slow_clients import SlowClientsMiddleware
+from leastwise.web.load.tickets import AdmissionMiddleware
+from leastwise.web.observing import ObservingMiddleware, route_pattern
 from leastwise.web.server import machine
 
-ENDPOINTS = [*routes.ENDPOINTS, *stored.ENDPOINTS, *page.ENDPOINTS]
 
+def create_app(*, host: str = "", workers: int | None = None) -> FastAPI:
+    """The service, to mount in another application or to give to an ASGI server.
 
-def create_app(host: str = "", workers: int = 1) -> ASGIApp:
-    """The application of one of `workers` processes that listen on `host`."""
-    logging.captureWarnings(True)
-    admission = Admission(machine.memory_for_each(workers), machine.cores_for_each(workers))
-    pipeline = Pipeline(Access(settings().keys, host), admission, has_siblings=workers > 1)
-    data_routes = [Route(each.path, Handler(each, pipeline), methods=[each.method]) for each in ENDPOINTS]
-    api = FastAPIOffline(
+    `leastwise serve` also says which `host` it listens on, and how many `workers` of its own share the machine.
+    """
+    access = Access(settings().keys, host)
+    memory, cores = machine.memory_for_each(workers or 1), machine.cores_for_each(workers or 1)
+    admission = Admission(memory, cores, has_several_owners=access.has_several_owners)
+    app = FastAPIOffline(
         title="Leastwise",
-        routes=[*data_routes, *page.ROUTES],
-        redoc_url=None,
+        lifespan=_lifespan,
+        middleware=_middleware(admission, workers),
+        exception_handlers={404: _not_found, 405: _wrong_method, LeastwiseError: _problem, Exception: _problem},
         redirect_slashes=False,
+        redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={404: _not_found, 405: _wrong_method, LeastwiseError: _problem, Exception: _problem},
     )
-    _add_operating_routes(api, admission)
-    app = _with_shortcuts(api, data_routes)
-    if origins := settings().origins:
-        exposed = [replies.WARNINGS_HEADER, "Retry-After", "X-Request-ID"]
-        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
-    return Observed(app)
-
-
-def _with_shortcuts(api: FastAPI, data_routes: list[Route]) -> ASGIApp:
-    """Send a POST straight to its handler. The framework's layers would cost as much as a small prediction."""
-    posts = {route.path: route for route in data_routes if route.methods == {"POST"} and not route.param_convertors}
-
-    patterns = [route for route in api.routes if isinstance(route, Route | Mount)]
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (route := posts.get(scope["path"])):
-            scope["log"]["route"] = route.path
-            await route.app(scope, receive, send)
-            return
-        if scope["type"] == "http":
-            matching = (each.path for each in patterns if each.path_regex.match(scope["path"]))
-            scope["log"]["route"] = next(matching, "other")
-        await api(scope, receive, send)
-
+    app.state.access = access
+    app.state.admission = admission
+    app.state.draining = False
+    routes.add_routes(app.router)
+    probes.add_routes(app.router)
+    page.add_routes(app.router)
+    app.openapi = cache(lambda: openapi.document(list(OPERATIONS.values())))  # type: ignore[method-assign]
     return app
 
 
-def _add_operating_routes(api: FastAPI, admission: Admission) -> None:
-    async def health(_: Request) -> Response:
-        return Response(b'{"status":"ok"}', media_type=replies.JSON)
+@asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    # A mounted application has no lifespan. There, the first request that needs the solver starts this.
+    probes.warming()
+    yield
 
-    async def ready(_: Request) -> Response:
-        if len(admission.queue) >= LONGEST_QUEUE:
-            raise overloaded()
-        return Response(b'{"status":"ready"}', media_type=replies.JSON)
 
-    async def measures(_: Request) -> Response:
-        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
-
-    api.add_route("/health", health)
-    api.add_route("/ready", ready)
-    api.add_route("/metrics", measures)
-    api.openapi = cache(lambda: openapi.document(ENDPOINTS))  # type: ignore[method-assign]
+def _middleware(admission: Admission, workers: int | None) -> list[Middleware]:
+    """From the outside in."""
+    middleware = [Middleware(ObservingMiddleware)]
+    if origins := settings().origins:
+        exposed = [replies.WARNINGS_HEADER, "Retry-After", "X-Request-ID"]
+        cors = Middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
+        middleware.append(cors)
+    return [*middleware, Middleware(SlowClientsMiddleware), Middleware(AdmissionMiddleware, admission, workers)]
 
 
 async def _problem(request: Request, error: Exception) -> Response:
-    reply = replies.problem(error, request.scope)
-    response = Response(reply.body, reply.status, media_type=reply.media_type)
-    response.raw_headers += reply.headers
-    return response
+    return replies.problem(error, request.scope)
 
 
 async def _not_found(request: Request, _: Exception) -> Response:
-    detail = f"There is nothing at {quote(request.scope['path'])}. The routes are listed at /docs."
-    return await _problem(request, LeastwiseError("not_found", detail))
+    # Among the static files, the root path ends in their folder.
+    prefix = request.scope.get("root_path", "").removesuffix(route_pattern(request.scope))
+    detail = f"There is nothing at {quote(request.scope['path'])}. The routes are listed at {prefix}/docs."
+    return replies.problem(LeastwiseError("not_found", detail), request.scope)
 
 
 async def _wrong_method(request: Request, _: Exception) -> Response:
-    path = request.scope["log"]["route"]
-    allowed = ", ".join(each.method for each in ENDPOINTS if each.path == path) or "GET"
+    pattern = route_pattern(request.scope)
+    methods = [operation.method for operation in OPERATIONS.values() if operation.path == pattern]
+    allowed = ", ".join(methods) or "GET"
     detail = f"This route does not take {request.method}. Use {allowed}."
-    response = await _problem(request, LeastwiseError("method_not_allowed", detail))
+    response = replies.problem(LeastwiseError("method_not_allowed", detail), request.scope)
     response.headers["Allow"] = allowed
     return response

@@ -9,12 +9,12 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from leastwise.catalog import Operation
 from leastwise.errors import Code, LeastwiseError
 from leastwise.schemas.options import Options
 from leastwise.schemas.results import PredictResult, Problem
 from leastwise.tables.files import MEDIA_TYPES
 from leastwise.web.bodies import MULTIPART
-from leastwise.web.endpoints import Endpoint
 from leastwise.web.examples import examples
 from leastwise.web.replies import JSON, PROBLEM, TABLE_TYPES, WARNINGS_HEADER
 
@@ -51,8 +51,12 @@ def _open_objects(schema: Schema) -> None:
         _open_objects(inner)
 
 
-def document(endpoints: list[Endpoint]) -> Schema:
-    kinds = [Problem, *(each.result for each in endpoints), *(each.request for each in endpoints if each.has_body)]
+def document(endpoints: list[Operation]) -> Schema:
+    kinds = [
+        Problem,
+        *(each.result_type for each in endpoints),
+        *(each.request_type for each in endpoints if each.has_body),
+    ]
     references, definitions = TypeAdapter.json_schemas(
         [(kind, "validation", TypeAdapter(kind)) for kind in dict.fromkeys(kinds) if kind],
         ref_template=_REFERENCE,
@@ -66,11 +70,11 @@ def document(endpoints: list[Endpoint]) -> Schema:
     for endpoint in endpoints:
         operation: Schema = {"operationId": endpoint.name, "summary": endpoint.summary}
         operation["parameters"] = _parameters(endpoint)
-        if endpoint.request and endpoint.has_body:
-            components[endpoint.request.__name__]["properties"] = _properties(endpoint.request)
-            bodies = shown.get(endpoint.name) or {"example": endpoint.example}
-            operation["requestBody"] = _request_body(endpoint, schemas[endpoint.request], bodies)
-        responses = {str(endpoint.status): _success(endpoint, schemas.get(endpoint.result))}
+        if endpoint.has_body:
+            components[endpoint.request_type.__name__]["properties"] = _properties(endpoint.request_type)
+            bodies = shown[endpoint.name]
+            operation["requestBody"] = _request_body(endpoint, schemas[endpoint.request_type], bodies)
+        responses = {"200" if endpoint.result_type else "204": _success(endpoint, schemas.get(endpoint.result_type))}
         responses |= {str(status): {"$ref": f"#/components/responses/Error{status}"} for status in _ERROR_STATUSES}
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation | {"responses": responses}
     package = metadata("leastwise")
@@ -108,28 +112,28 @@ def _text_options(request: type[Options]) -> dict[str, Schema]:
     }
 
 
-def _parameters(endpoint: Endpoint) -> list[Schema]:
+def _parameters(endpoint: Operation) -> list[Schema]:
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": _TEXT, "example": "scores"}
         for name in re.findall(r"{(\w+)}", endpoint.path)
     ]
-    if endpoint.request and (endpoint.takes_files or not endpoint.has_body):
-        for name, schema in _text_options(endpoint.request).items():
+    if endpoint.takes_rows or not endpoint.has_body:
+        for name, schema in _text_options(endpoint.request_type).items():
             use = " (here when the body is a file)" if endpoint.has_body else ""
             description = schema.pop("description", "") + use
             parameters.append({"name": name, "in": "query", "description": description, "schema": schema})
-    if endpoint.method == "PUT" or (endpoint.request and "store_as" in endpoint.request.model_fields):
+    if endpoint.method == "PUT" or ("store_as" in endpoint.request_type.model_fields):
         description = "Makes it safe to repeat a request that stores a model"
         parameters.append({"name": "Idempotency-Key", "in": "header", "description": description, "schema": _TEXT})
     return parameters
 
 
-def _request_body(endpoint: Endpoint, schema: Schema, bodies: dict[str, Any]) -> Schema:
+def _request_body(endpoint: Operation, schema: Schema, bodies: dict[str, Any]) -> Schema:
     content: Schema = {JSON: {"schema": schema, "examples": {title: {"value": body} for title, body in bodies.items()}}}
-    if endpoint.request and endpoint.takes_files:
+    if endpoint.takes_rows:
         fields = {
             "file": _BYTES | {"description": "The table. Its type may come from its name"},
-            **_text_options(endpoint.request),
+            **_text_options(endpoint.request_type),
             "options": _TEXT | {"description": "Any options, as one JSON object"},
             "arrays": _BYTES
             | {"description": "A table whose columns `X.0`, `X.1`, ... and `y` stand for those options"},
@@ -139,11 +143,11 @@ def _request_body(endpoint: Endpoint, schema: Schema, bodies: dict[str, Any]) ->
     return {"description": "May be sent with `Content-Encoding: gzip`", "required": True, "content": content}
 
 
-def _success(endpoint: Endpoint, schema: Schema | None) -> Schema:
+def _success(endpoint: Operation, schema: Schema | None) -> Schema:
     if schema is None:
         return {"description": "Done"}
     response: Schema = {"description": "The result", "content": {JSON: {"schema": schema}}}
-    if endpoint.result is PredictResult:
+    if endpoint.result_type is PredictResult:
         response["content"] |= {media_type: {"schema": _BYTES} for media_type in TABLE_TYPES}
         description = "The warnings as JSON, when `Accept` asks for CSV or Arrow"
         response["headers"] = {WARNINGS_HEADER: {"description": description, "schema": _TEXT}}

@@ -1,9 +1,10 @@
-"""Results and errors as the bytes and headers of a reply."""
+"""Results and errors as replies."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
+from fastapi import Response
 from starlette.types import Scope
 
 from leastwise.errors import LeastwiseError
@@ -18,20 +19,26 @@ JSON = "application/json"
 PROBLEM = "application/problem+json"
 TABLE_TYPES = ("text/csv", "application/vnd.apache.arrow.stream", "application/vnd.apache.arrow.file")
 WARNINGS_HEADER = "Leastwise-Warnings"
+# nginx's status for a client that left before the reply.
+CLIENT_LEFT = 499
+
+_WILDCARDS = ("*/*", "application/*")
 # Proxies commonly allow 4 KiB for all of a reply's headers.
 _LONGEST_HEADER = 3000
-_ADVICE = {401: ((b"www-authenticate", b"Bearer"),), 503: ((b"retry-after", b"2"),)}
+_HEADERS = {"X-Content-Type-Options": "nosniff"}
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
-@dataclass(slots=True)
-class Reply:
-    body: bytes
-    status: int = 200
-    media_type: str = JSON
-    headers: tuple[tuple[bytes, bytes], ...] = ()
+def success(result: Any, accept: str | None) -> Response:
+    """A result as JSON, or predictions as the table that an `Accept` header asks for."""
+    if result is None:
+        return Response(status_code=204, headers=_HEADERS)
+    if accept and isinstance(result, PredictResult) and (media_type := preferred_type(accept)) != JSON:
+        return _table(result, media_type)
+    return Response(encode_json(result), headers=_HEADERS, media_type=JSON)
 
 
-def problem(error: Exception, scope: Scope) -> Reply:
+def problem(error: Exception, scope: Scope) -> Response:
     """The reply for an error, which is also noted for the request's line in the log."""
     if not isinstance(error, LeastwiseError):
         scope["log"] |= logs.describe(error)
@@ -39,38 +46,43 @@ def problem(error: Exception, scope: Scope) -> Reply:
         error = LeastwiseError("internal_error", detail)
     scope["log"]["code"] = error.code
     # By `json`, which escapes even the half of a surrogate pair that a user's name may hold.
-    return Reply(json.dumps(error.problem()).encode(), error.status, PROBLEM, _ADVICE.get(error.status, ()))
+    return Response(json.dumps(error.problem()), error.status, _HEADERS | _ADVICE.get(error.status, {}), PROBLEM)
 
 
 def preferred_type(accept: str) -> str:
     """JSON, or the kind of table that an `Accept` header ranks above it."""
-    best, chosen = 0.0, JSON
+    chosen, best = JSON, (0.0, True)
     for entry in accept.lower().replace(" ", "").split(","):
         media_type, *parameters = entry.split(";")
-        try:
-            quality = next((float(text[2:]) for text in parameters if text.startswith("q=")), 1.0)
-        except ValueError:
-            continue
         # A wildcard means JSON, but gives way to a type that is named with the same quality.
-        quality -= 1e-6 * media_type.endswith("/*")
-        if quality > best and media_type in (JSON, "*/*", "application/*", *TABLE_TYPES):
-            best, chosen = quality, media_type if media_type in TABLE_TYPES else JSON
-    return chosen
+        rank = _quality(parameters), media_type not in _WILDCARDS
+        if rank > best and media_type in (JSON, *_WILDCARDS, *TABLE_TYPES):
+            chosen, best = media_type, rank
+    return JSON if chosen in _WILDCARDS else chosen
 
 
-def predictions(result: PredictResult, accept: str | None) -> Reply:
-    media_type = JSON if accept in (None, "*/*", JSON) else preferred_type(accept or "")
-    if media_type == JSON:
-        return Reply(encode_json(result))
-    body = encode_table(prediction_table(result), media_type, {"warnings": encode_json(result.warnings).decode()})
-    return Reply(body, 200, media_type, ((WARNINGS_HEADER.encode(), _warnings_header(result.warnings)),))
+def _quality(parameters: list[str]) -> float:
+    for parameter in parameters:
+        if parameter.startswith("q="):
+            try:
+                return float(parameter.removeprefix("q="))
+            except ValueError:
+                return 0.0
+    return 1.0
 
 
-def _warnings_header(warnings: list[Notice]) -> bytes:
+def _table(result: PredictResult, media_type: str) -> Response:
+    metadata = {"warnings": encode_json(result.warnings).decode()}
+    body = encode_table(prediction_table(result), media_type, metadata)
+    headers = _HEADERS | {"Content-Type": media_type, WARNINGS_HEADER: _warnings_header(result.warnings)}
+    return Response(body, headers=headers)
+
+
+def _warnings_header(warnings: list[Notice]) -> str:
     """The warnings as JSON in printable ASCII. If they are too long, the parts that hold users' names go first."""
     notices: list[dict[str, Any]] = [asdict(warning) for warning in warnings]
     for left_out in ((), ("columns",), ("columns", "message")):
         kept = [{key: value for key, value in notice.items() if value and key not in left_out} for notice in notices]
         if len(text := json.dumps(kept)) <= _LONGEST_HEADER:
             break
-    return text.encode()
+    return text

@@ -1,46 +1,70 @@
-"""The statistical routes."""
+"""A FastAPI route for each entry in the table of operations."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
-from leastwise.catalog import OPERATIONS
-from leastwise.operations.correlation import correlate
-from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
-from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
+from fastapi import APIRouter, Body, Query, Response
+
+from leastwise.catalog import OPERATIONS, Operation
+from leastwise.schemas.options import Options
 from leastwise.web import replies
-from leastwise.web.endpoints import Call, Endpoint
+from leastwise.web.calls import Call, OperationRoute
+from leastwise.web.load.admission import Place
+from leastwise.web.load.supervisors import is_tiny, run_unhindered
 
 
-def _with_store(name: str) -> Callable[[Call], Any]:
-    operation = OPERATIONS[name]
-
-    def handle(call: Call) -> Any:
-        if not operation.uses_store(call.request):
-            return operation.run(call.request, None)
-        models = call.models()
-        if cached := operation.from_cache(call.request, models):
-            return operation.run(cached, None)
-        call.leave_loop()
-        return operation.run(call.request, models, call.header("idempotency-key"))
-
-    return handle
-
-
-_predictions = _with_store("predict")
+def add_routes(router: APIRouter) -> None:
+    for operation in OPERATIONS.values():
+        router.add_api_route(
+            operation.path,
+            _endpoint(operation),
+            methods=[operation.method],
+            name=operation.name,
+            operation_id=operation.name,
+            summary=operation.summary,
+            response_model=operation.result_type,
+            status_code=200 if operation.result_type else 204,
+            route_class_override=OperationRoute,
+        )
 
 
-def _predict(call: Call) -> replies.Reply:
-    return replies.predictions(_predictions(call), call.header("accept"))
+def _endpoint(operation: Operation) -> Callable[..., Any]:
+    """The function that FastAPI calls, with a signature that declares the operation's request and its path."""
+
+    async def endpoint(request: Options, call: Call, **path: str) -> Response:
+        return await _answer(operation, request, call, path)
+
+    # Built now, while FastAPI silences a false warning of pydantic's, and not at the first request.
+    operation.request_type.model_config["defer_build"] = False
+    source = Body() if operation.has_body else Query()
+    types: dict[str, Any] = {"request": Annotated[operation.request_type, source], "call": Call}
+    types |= dict.fromkeys(operation.path_parameters, str)
+    parameters = [Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind) for name, kind in types.items()]
+    endpoint.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return endpoint
 
 
-def _correlate(call: Call) -> CorrelationResult:
-    return correlate(call.request)
+async def _answer(operation: Operation, request: Options, call: Call, path: dict[str, str]) -> Response:
+    """Choose where the work runs, before any of it is done."""
+    if operation.uses_store(request):
+        cached = operation.from_cache(request, call.models)
+        if cached is None:
+            return await call.supervisor.run(Place.STORAGE, partial(_work_with_store, operation, request, call, path))
+        request = cached
+    work = partial(_work, operation, request, call)
+    if is_tiny(request):
+        return run_unhindered(work)
+    return await call.supervisor.run(Place.SHORT, work)
 
 
-ENDPOINTS = [
-    Endpoint("POST", "/fit", _with_store("fit"), "fit", "Fit a linear model", FitRequest, FitResult | GroupsResult),
-    Endpoint("POST", "/predict", _predict, "predict", "Predict from a model", PredictRequest, PredictResult),
-    Endpoint("POST", "/correlation", _correlate, "correlation", "Correlate", CorrelationRequest, CorrelationResult),
-    Endpoint("POST", "/update", _with_store("update"), "update", "Add rows to a model", UpdateRequest, FitResult),
-    Endpoint("POST", "/merge", _with_store("merge"), "merge", "Join models into one", MergeRequest, FitResult),
-]
+def _work(operation: Operation, request: Options, call: Call) -> Response:
+    return replies.success(operation.run(request), call.headers.get("accept"))
+
+
+def _work_with_store(operation: Operation, request: Options, call: Call, path: dict[str, str]) -> Response:
+    result = operation.run(request, call.models, call.headers.get("idempotency-key"), **path)
+    reply = partial(replies.success, result, call.headers.get("accept"))
+    # Once a model is stored, a 503 or a timeout would tell the client that it was not.
+    return run_unhindered(reply) if operation.may_store else reply()

@@ -1,19 +1,13 @@
-"""The page at `/`: its files, and the two routes that it needs beyond fitting, predicting and correlating."""
+"""The page at `/`, and its files. Every address in them is relative, so it works under any prefix."""
 
 from os import PathLike, stat_result
 from pathlib import Path
 
+from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
-
-from leastwise.operations.columns import preview
-from leastwise.operations.plot import plot
-from leastwise.schemas.plots import PlotRequest, PlotResult
-from leastwise.schemas.previews import ColumnsResult, TableRequest
-from leastwise.web.endpoints import Endpoint
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
@@ -44,29 +38,6 @@ async def _index(request: Request) -> Response:
     return await _files.get_response("index.html", request.scope)
 
 
-ROUTES = [Route("/", _index), Mount("/page", _files)]
-
-_TABLE = {"hours": [1, 2, 3, 4, 5, 6], "score": [52, 61, 58, 70, 71, 80]}
-
-ENDPOINTS = [
-    Endpoint(
-        "POST",
-        "/columns",
-        lambda call: preview(call.request),
-        "columns",
-        "Describe a table's columns",
-        TableRequest,
-        ColumnsResult,
-        example={"data": _TABLE},
-    ),
-    Endpoint(
-        "POST",
-        "/plot",
-        lambda call: plot(call.request),
-        "plot",
-        "Fit a model, with the points to draw it",
-        PlotRequest,
-        PlotResult,
-        example={"data": _TABLE, "formula": "score ~ hours", "include": ["diagnostics"]},
-    ),
-]
+def add_routes(router: APIRouter) -> None:
+    router.add_route("/", _index, include_in_schema=False)
+    router.mount("/page", _files)

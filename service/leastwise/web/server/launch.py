@@ -65,7 +65,7 @@ def worker() -> ASGIApp:
 
     workers, _, host = os.environ[_ARGUMENTS].partition(" ")
     heap.tune()
-    app = create_app(host, int(workers))
+    app = create_app(host=host, workers=int(workers))
     # The event loop needs the interpreter several times for each request, and waits this long each time.
     sys.setswitchinterval(0.001)
     gc.freeze()

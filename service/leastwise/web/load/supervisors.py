@@ -1,0 +1,163 @@
+"""Where a request's work runs, and who answers when it reserves its cost or asks whether it may go on."""
+
+import asyncio
+import math
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+import numpy as np
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from leastwise import budget, costs
+from leastwise.budget import Cost
+from leastwise.errors import LeastwiseError
+from leastwise.limits import MIB, settings
+from leastwise.model.model import Model
+from leastwise.schemas.options import Options
+from leastwise.web.load.admission import Need, Place, Ticket
+from leastwise.web.server import machine
+
+Result = TypeVar("Result")
+
+# With these options alone, the work follows from the shapes. Any other, a new one too, sends it to a thread.
+_PLAIN_OPTIONS = frozenset(
+    {"X", "y", "feature_names", "target_names", "intercept", "model", "coefficients", "interval", "confidence"}
+)
+# Work is long once it has reserved this many operations, or has taken this much of its thread's time.
+_LONG_OPERATIONS = 4e9
+_LONG_SECONDS = 0.4
+# The process is measured again each time that this much more memory has been reserved.
+_MEASURING_BYTES = 32 * MIB
+# Admission limits the threads.
+_NO_LIMIT = anyio.CapacityLimiter(math.inf)
+
+
+def is_tiny(request: Options) -> bool:
+    """Whether the request itself shows that its work takes less time than is worth a thread."""
+    fields = vars(request)
+    if "X" not in request.model_fields_set or not request.model_fields_set <= _PLAIN_OPTIONS:
+        return False
+    widths = [array.shape[1] for array in fields.values() if isinstance(array, np.ndarray) and array.ndim == 2]
+    model = fields.get("model")
+    if isinstance(model, Model):
+        widths.append(len(model.tally.design.columns) + len(model.tally.design.target_labels))
+    elif isinstance(model, dict) and all(isinstance(part, str | int) for part in model.values()):
+        widths.append(costs.widest_model(sum(len(str(part)) for part in model.values())))
+    elif model is not None:
+        return False
+    return costs.is_tiny(len(fields["X"]), max(widths, default=1))
+
+
+class _Unhindered:
+    """Under any supervisor the limits on size apply. This one asks no more."""
+
+    def reserve(self, cost: Cost) -> None:
+        pass
+
+    def check(self) -> None:
+        pass
+
+
+def run_unhindered(work: Callable[[], Result]) -> Result:
+    """Run work here and now, with no wait and no stop."""
+    return _run_under(_Unhindered(), work)
+
+
+def _run_under(supervisor: budget.Supervisor, work: Callable[[], Result]) -> Result:
+    # Never across an await, from where the variable could reach a host application's requests on the same connection.
+    token = budget.supervisor.set(supervisor)
+    try:
+        return work()
+    finally:
+        budget.supervisor.reset(token)
+
+
+class _Stop(BaseException):
+    """Carries an error out of the work, past code that would report it as one group's or one column's."""
+
+    def __init__(self, reason: Exception) -> None:
+        self.reason = reason
+
+
+class ThreadSupervisor:
+    """Runs a request's work in a thread, which waits for what it reserves and stops when it is no longer wanted."""
+
+    def __init__(self, ticket: Ticket, receive: Receive) -> None:
+        self._ticket, self._receive = ticket, receive
+        self._deadline = time.monotonic() + settings().max_work_seconds
+        self._body_memory = ticket.memory
+        self._memory = self._memory_when_measured = 0
+        self._operations = 0.0
+        self._thread: threading.Thread | None = None
+        self._long_from = math.inf
+
+    async def run(self, place: Place, work: Callable[[], Result]) -> Result:
+        """Begin in `place`, unless the request's earlier work has been long already."""
+        if self._ticket.place is Place.LONG:
+            place = Place.LONG
+        watching = asyncio.create_task(self._watch_client())
+        try:
+            await self._ticket.acquire(Need(self._ticket.memory, place))
+            return await anyio.to_thread.run_sync(self._run_in_thread, work, limiter=_NO_LIMIT)
+        finally:
+            watching.cancel()
+
+    def reserve(self, cost: Cost) -> None:
+        self.check()
+        self._operations += cost.operations
+        place = Place.LONG if self._operations > _LONG_OPERATIONS else self._ticket.place
+        self._acquire(Need(self._memory_with(cost.memory), place))
+
+    def check(self) -> None:
+        if self._ticket.is_abandoned:
+            raise _Stop(ClientDisconnect())
+        if time.monotonic() > self._deadline:
+            detail = (
+                f"The work was stopped at the limit of {settings().max_work_seconds:g} seconds. "
+                "Ask for less in one request, or raise LEASTWISE_MAX_WORK_SECONDS."
+            )
+            raise _Stop(LeastwiseError("work_timeout", detail))
+        # An estimate may fall short. The solver's threads never wait here, since other requests may need them.
+        is_own_thread = threading.current_thread() is self._thread
+        if is_own_thread and self._ticket.place is not Place.LONG and time.thread_time() > self._long_from:
+            self._acquire(Need(self._ticket.memory, Place.LONG))
+
+    def _run_in_thread(self, work: Callable[[], Result]) -> Result:
+        self._thread = threading.current_thread()
+        self._long_from = time.thread_time() + _LONG_SECONDS
+        try:
+            return _run_under(self, work)
+        except _Stop as stop:
+            traceback.clear_frames(stop.__traceback__)
+            raise stop.reason from None
+
+    async def _watch_client(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self._ticket.admission.abandon(self._ticket)
+
+    def _acquire(self, need: Need) -> None:
+        if need.memory <= self._ticket.memory and need.place is self._ticket.place:
+            return
+        try:
+            self._ticket.acquire_in_thread(need)
+        except (LeastwiseError, ClientDisconnect) as error:
+            raise _Stop(error) from None
+
+    def _memory_with(self, stage: int) -> int:
+        """All the memory that the request needs for a stage which takes this much."""
+        self._memory += stage
+        needed = self._body_memory + stage
+        if self._memory - self._memory_when_measured > _MEASURING_BYTES:
+            # Earlier stages may have kept what they reserved, or freed it. The size of the process tells which.
+            self._memory_when_measured = self._memory
+            held_by_others = self._ticket.admission.memory_held - self._ticket.memory
+            kept = machine.memory_in_use() - held_by_others
+            if_all_were_kept = self._body_memory + self._memory
+            needed = max(needed, min(kept + stage, if_all_were_kept))
+        return int(needed)
