@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from leastwise import api
+from leastwise import budget
 from leastwise.limits import settings
 
 from tests.store.calls import ROWS, line, refused
@@ -40,7 +40,7 @@ def test_the_client_has_each_call_with_the_same_parameters(name):
 
 
 def test_the_docstring_examples():
-    assert doctest.testmod(api) == (0, 1)
+    assert doctest.testmod(leastwise) == (0, 2)
 
 
 def test_a_plain_fit_imports_no_database_frame_or_http_library():
@@ -95,3 +95,40 @@ def test_stored_models():
     assert leastwise.merge(["line", "copy", first]).n_samples == 4 * ROWS
     leastwise.delete_model("line")
     assert [each.name for each in leastwise.list_models().models] == ["copy"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: leastwise.fit([1], [2], [3]),
+        lambda: leastwise.fit([1], [2], X=[3]),
+        lambda: leastwise.update(X=[1], y=[2]),
+        lambda: leastwise.get_model(),
+    ],
+)
+def test_an_argument_too_many_or_too_few_is_a_type_error(call):
+    with pytest.raises(TypeError, match="argument"):
+        call()
+
+
+@pytest.mark.usefixtures("database")
+@pytest.mark.parametrize(("name", "version"), [("line", 0), ("../health", None), ("line@1", 1)])
+def test_a_name_that_no_model_can_have_is_not_found(name, version):
+    with refused("model_not_found", "No model can be called"):
+        leastwise.get_model(name, version)
+
+
+def test_limits_on_size_hold_only_when_they_are_set(monkeypatch):
+    levels = settings().max_levels + 1
+    data = {"y": np.arange(2.0 * levels) % 7, "g": [f"g{number}" for number in range(levels)] * 2}
+    with refused("too_large", "LEASTWISE_MAX_LEVELS"):
+        leastwise.fit("y ~ g", data)
+    budget.supervisor.set(None)
+    assert len(leastwise.fit("y ~ g", data).terms) == levels
+    monkeypatch.setenv("LEASTWISE_MAX_LEVELS", "1000")
+    settings.cache_clear()
+    try:
+        with refused("too_large", "LEASTWISE_MAX_LEVELS"):
+            leastwise.fit("y ~ g", data)
+    finally:
+        settings.cache_clear()

@@ -20,6 +20,7 @@ from leastwise.schemas.options import (
     ReportOptions,
     UpdateOptions,
 )
+from leastwise.schemas.stored import GetRequest, ListRequest
 
 if TYPE_CHECKING:
     from leastwise.store.models import Models
@@ -44,7 +45,8 @@ class Operation:
     function: str
     request: str
     result: str | None  # the reply as JSON has it, or None for no reply
-    options: type[Options] | None = None  # the part of the request that the command line offers as flags
+    arguments: tuple[str, ...] = ()  # what Python and the command line take by position; files stand for `X` and `y`
+    options: type[Options] = Options  # the part of the request that the command line offers as flags
     grows_model: bool = False  # given a stored name, it stores its result as that name's next version
     page_only: bool = False  # it serves the page, so it is a route and nothing else
 
@@ -68,6 +70,11 @@ class Operation:
     @cached_property
     def result_type(self) -> Any:
         return None if self.result is None else _load(self.result)
+
+    @property
+    def streams(self) -> bool:
+        """Whether it only sums its rows up, so that they may come in chunks."""
+        return "y" in self.arguments
 
     @property
     def has_body(self) -> bool:
@@ -131,6 +138,7 @@ _ENTRIES = [
         function="operations.fit:fit",
         request="schemas.requests:FitRequest",
         result="schemas.results:FitOrGroups",
+        arguments=("X", "y"),
         options=FitOptions,
     ),
     Operation(
@@ -139,6 +147,7 @@ _ENTRIES = [
         function="operations.predict:predict",
         request="schemas.requests:PredictRequest",
         result="schemas.results:PredictResult",
+        arguments=("model", "X"),
         options=PredictOptions,
     ),
     Operation(
@@ -147,6 +156,7 @@ _ENTRIES = [
         function="operations.correlation:correlate",
         request="schemas.requests:CorrelationRequest",
         result="schemas.results:CorrelationResult",
+        arguments=("X", "y"),
         options=CorrelationOptions,
     ),
     Operation(
@@ -155,6 +165,7 @@ _ENTRIES = [
         function="operations.update:update",
         request="schemas.requests:UpdateRequest",
         result="schemas.results:FitResult",
+        arguments=("model", "X", "y"),
         options=UpdateOptions,
         grows_model=True,
     ),
@@ -164,6 +175,7 @@ _ENTRIES = [
         function="operations.merge:merge",
         request="schemas.requests:MergeRequest",
         result="schemas.results:FitResult",
+        arguments=("models",),
         options=ReportOptions,
     ),
     StoreOperation(
@@ -173,6 +185,7 @@ _ENTRIES = [
         function="store.named:list_models",
         request="schemas.stored:ListRequest",
         result="schemas.stored:ModelPage",
+        options=ListRequest,
     ),
     StoreOperation(
         name="get_model",
@@ -181,6 +194,8 @@ _ENTRIES = [
         function="store.named:get_model",
         request="schemas.stored:GetRequest",
         result="schemas.stored:StoredModel",
+        arguments=("name", "version"),
+        options=GetRequest,
     ),
     StoreOperation(
         name="put_model",
@@ -189,6 +204,7 @@ _ENTRIES = [
         function="store.named:put_model",
         request="schemas.stored:PutRequest",
         result="schemas.stored:StoredModel",
+        arguments=("name", "model"),
     ),
     StoreOperation(
         name="delete_model",
@@ -197,6 +213,7 @@ _ENTRIES = [
         function="store.named:delete_model",
         request="schemas.stored:DeleteRequest",
         result=None,
+        arguments=("name",),
     ),
     Operation(
         name="columns",
@@ -217,3 +234,4 @@ _ENTRIES = [
 ]
 
 OPERATIONS = {operation.name: operation for operation in _ENTRIES}
+PUBLIC = [operation for operation in _ENTRIES if not operation.page_only]

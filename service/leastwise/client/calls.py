@@ -2,31 +2,30 @@
 
 import random
 import uuid
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from time import sleep
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self
 
 import httpx
 import orjson
 from pydantic import TypeAdapter
 
+from leastwise.calls import Calls
+from leastwise.calls.signatures import with_methods
+from leastwise.catalog import Operation
 from leastwise.client.packing import pack
 from leastwise.errors import LeastwiseError
-from leastwise.report.results import Correlations, Fit, Groups
-from leastwise.schemas.arguments import Document, plain, with_new_rows, with_rows
-from leastwise.schemas.options import Options
-from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest, UpdateRequest
-from leastwise.schemas.results import FitResult, GroupsResult, PredictResult
-from leastwise.schemas.stored import ListRequest, ModelPage, PutRequest, Reference, StoredModel
+from leastwise.schemas.arguments import as_options, document_of
+from leastwise.schemas.results import FailedGroup, FitOrGroups, FitResult, GroupsResult
 
-Result = TypeVar("Result")
-
-LONGEST_PAUSE = 60
-_PASSING_FAULTS = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
+# Seconds between attempts.
+_FIRST_PAUSE = 0.25
+_MOST_DOUBLINGS = 6
+_LONGEST_PAUSE = 60
 
 
-class Client:
+class Client(Calls):
     """A Leastwise service at `url`. Calls take the arguments, and give the results and errors, of the module's own.
 
     A 503 or a broken connection is tried again up to `retries` times. `timeout` is the seconds to wait for a reply, and
@@ -53,74 +52,34 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    @overload
-    def fit(self, X: Any = None, y: Any = None, *, by: None = None, **options: Any) -> Fit: ...
-    @overload
-    def fit(self, X: Any = None, y: Any = None, *, by: str | Sequence[str], **options: Any) -> Groups: ...
-    def fit(self, X: Any = None, y: Any = None, **options: Any) -> Fit | Groups:
-        """Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group."""
-        reply = self._submit("POST", "/fit", FitRequest, with_rows(X, y, options))
-        if "groups" not in reply:
-            return _result(Fit, reply)
-        result = _result(GroupsResult, reply)
-        groups = [Fit(**vars(group)) if isinstance(group, FitResult) else group for group in result.groups]
-        return Groups(groups=list(groups), reading=result.reading, warnings=result.warnings)
+    def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any:
+        url = operation.path.format_map(path)
+        options = as_options(given, operation.arguments, document_of)
+        if operation.has_body:
+            reply = self._submit(operation, url, options)
+        else:
+            query = operation.request_type.parse(options).model_dump(exclude_unset=True)
+            reply = self._send(operation.method, url, params=query)
+        return _result(operation, reply)
 
-    def predict(self, model: Document | str | None = None, X: Any = None, **options: Any) -> PredictResult:
-        """Predictions for the rows of `X` or `data`, from a model or from bare `coefficients`."""
-        given = {"model": plain(model), **with_rows(X, None, options)}
-        return _result(PredictResult, self._submit("POST", "/predict", PredictRequest, given))
-
-    def correlation(self, X: Any = None, y: Any = None, **options: Any) -> Correlations:
-        """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""
-        return _result(Correlations, self._submit("POST", "/correlation", CorrelationRequest, with_rows(X, y, options)))
-
-    def update(self, model: Document | str, X: Any = None, y: Any = None, **options: Any) -> Fit:
-        """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
-        given = {"model": plain(model), **with_new_rows(X, y, options)}
-        return _result(Fit, self._submit("POST", "/update", UpdateRequest, given))
-
-    def merge(self, models: Sequence[Document | str], **options: Any) -> Fit:
-        """The fit on all the rows of these models together."""
-        return _result(Fit, self._submit("POST", "/merge", MergeRequest, {"models": plain(models), **options}))
-
-    def list_models(self, *, limit: int | None = None, after: str | None = None) -> ModelPage:
-        """A page of the stored models, in the order of their names."""
-        query = ListRequest.parse({"limit": limit, "after": after}).model_dump(exclude_unset=True)
-        return _result(ModelPage, self._send("GET", "/models", params=query))
-
-    def get_model(self, name: str, version: int | None = None) -> StoredModel:
-        """A stored model's document, by default the latest."""
-        return _result(StoredModel, self._send("GET", f"/models/{Reference.read(name, version)}"))
-
-    def put_model(self, name: str, model: Document) -> StoredModel:
-        """Store a model as the next version of `name`."""
-        path = f"/models/{Reference.parse({'name': name})}"
-        return _result(StoredModel, self._submit("PUT", path, PutRequest, {"model": plain(model)}))
-
-    def delete_model(self, name: str) -> None:
-        """Delete every version of a stored model."""
-        self._send("DELETE", f"/models/{Reference.read(name)}")
-
-    def _submit(self, method: str, path: str, kind: type[Options], given: Mapping[str, Any]) -> Any:
-        options, files = pack(kind, given)
+    def _submit(self, operation: Operation, url: str, options: dict[str, Any]) -> Any:
+        text, files = pack(operation.request_type, options)
         headers = {}
-        if given.get("store_as") or kind in (UpdateRequest, PutRequest):
+        if operation.may_store:
             # Every attempt carries the same key, so the service stores the model once.
             headers["Idempotency-Key"] = str(uuid.uuid4())
         if files:
-            return self._send(method, path, data={"options": options}, files=files, headers=headers)
-        return self._send(method, path, content=options, headers=headers | {"Content-Type": "application/json"})
+            return self._send(operation.method, url, data={"options": text}, files=files, headers=headers)
+        return self._send(operation.method, url, content=text, headers=headers | {"Content-Type": "application/json"})
 
-    def _send(self, method: str, path: str, **request: Any) -> Any:
+    def _send(self, method: str, url: str, **request: Any) -> Any:
         for attempt in range(self._retries + 1):
-            pause, is_last = 0.25 * 2 ** min(attempt, 6), attempt == self._retries
+            is_last = attempt == self._retries
+            pause = _FIRST_PAUSE * 2 ** min(attempt, _MOST_DOUBLINGS)
             try:
-                reply = self._http.request(method, path, **request)
+                reply = self._http.request(method, url, **request)
             except httpx.RequestError as error:
-                # A delete whose reply was lost may have happened, and another could take a newer model with it.
-                unsure = method == "DELETE" and not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                if is_last or unsure or not isinstance(error, _PASSING_FAULTS):
+                if is_last or not _is_worth_repeating(method, error):
                     raise self._unreachable(f"{type(error).__name__}: {error}") from error
             else:
                 if is_last or reply.status_code != 503:
@@ -128,7 +87,7 @@ class Client:
                 if (asked := reply.headers.get("Retry-After", "")).isdecimal():
                     pause = max(pause, int(asked))
             # Spread out, so that clients that were refused together do not come back together.
-            sleep(min(pause, LONGEST_PAUSE) * random.uniform(1, 1.25))
+            sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.25))
         return self._read(reply)
 
     def _read(self, reply: httpx.Response) -> Any:
@@ -147,9 +106,25 @@ class Client:
         return LeastwiseError("unreachable", f"Leastwise did not answer at {url} ({cause}). Check the address.")
 
 
-_adapter: Any = cache(TypeAdapter)
+def _is_worth_repeating(method: str, error: httpx.RequestError) -> bool:
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        return True
+    # A delete whose reply was lost may have happened, and another could take a newer model with it.
+    return method != "DELETE" and isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
 
 
-def _result(kind: type[Result], reply: Any) -> Result:
-    result: Result = _adapter(kind).validate_python(reply)
-    return result
+def _result(operation: Operation, reply: Any) -> Any:
+    """The result that the same call gives in process."""
+    if reply is None:
+        return None
+    if operation.result_type is not FitOrGroups:
+        return _adapter(operation.result_type).validate_python(reply)
+    if "groups" not in reply:
+        return _adapter(FitResult).validate_python(reply)
+    groups = [_adapter(FailedGroup if "error" in each else FitResult).validate_python(each) for each in reply["groups"]]
+    return replace(_adapter(GroupsResult).validate_python(reply | {"groups": []}), groups=groups)
+
+
+@cache
+def _adapter(result: type) -> TypeAdapter[Any]:
+    return TypeAdapter(with_methods(result))

@@ -1,19 +1,41 @@
-"""A Python caller's positional arguments, as the options of a request."""
+"""A Python caller's arguments, as the options of a request."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from leastwise.errors import LeastwiseError
 from leastwise.schemas.results import FitResult
 from leastwise.schemas.stored import StoredModel
 
-Document = FitResult | StoredModel | dict[str, Any]
+# A fit, a stored model, a document, or a stored "name" or "name@version".
+ModelLike = FitResult | StoredModel | dict[str, Any] | str
+
+
+def document_of(model: Any) -> Any:
+    return model.model if isinstance(model, FitResult | StoredModel) else model
 
 
 def plain(model: Any) -> Any:
-    """A model, or a list of them, with each result replaced by its document."""
-    if isinstance(model, list | tuple):
-        return [plain(each) for each in model]
-    return model.model if isinstance(model, FitResult | StoredModel) else model
+    """A model as an operation in this process takes it."""
+    return document_of(model)
+
+
+def as_options(given: dict[str, Any], arguments: Sequence[str], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """The request that a call stands for. `arguments` may come by position, and `convert` is applied to each model."""
+    if "model" in given:
+        given["model"] = convert(given["model"])
+    if isinstance(given.get("models"), list | tuple):
+        given["models"] = [convert(model) for model in given["models"]]
+    if "X" not in arguments:
+        return given
+    X, y = given.pop("X", None), given.pop("y", None)
+    options = with_rows(X, y, given)
+    if "model" in arguments and not hasattr(y, "columns") and given.get("target_names") is None:
+        # A lone target is the model's, whatever its series is called.
+        options.pop("target_names", None)
+    return options
 
 
 def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -22,65 +44,69 @@ def with_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     A string in the place of `X` is the formula, and a table that comes without `y` is `data`.
     """
     given = {name: value for name, value in options.items() if value is not None}
-    rows = next((each for each in (given.get("data"), X, y) if hasattr(getattr(each, "index", None), "isin")), None)
-    for name, values in (
-        ("y", y),
-        ("sample_weights", given.get("sample_weights")),
-        ("cluster_ids", given.get("cluster_ids")),
-    ):
-        _check_order(rows, values, name)
+    if type(X) is np.ndarray and (y is None or type(y) is np.ndarray):
+        # Arrays have no names and no index, and a small fit would notice the search for them.
+        return {"X": X, **given} if y is None else {"X": X, "y": y, **given}
+    _check_order(X, y, given)
     if isinstance(X, str) and "formula" not in given:
-        return {"formula": X, **({"y": y} if "data" in given else {"data": y}), **given}
+        second = "y" if "data" in given else "data"
+        return {"formula": X, second: y, **given}
     if y is None and given.keys().isdisjoint(["data", "feature_names", "coefficients"]) and _is_table(X, given):
         return {"data": X, **given}
-    named = {"feature_names": None if "coefficients" in given else _names(X), "target_names": _names(y)}
-    found = {"X": _numbers(X), "y": _numbers(y), **named}
+    found = {"X": _numbers(X), "y": _numbers(y), "target_names": _names(y)}
+    if "coefficients" not in given:
+        found["feature_names"] = _names(X)
     return {name: value for name, value in found.items() if value is not None} | given
-
-
-def with_new_rows(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """The same for an update, where a lone target is the model's whatever its series is called."""
-    given = with_rows(X, y, options)
-    if not hasattr(y, "columns") and options.get("target_names") is None:
-        given.pop("target_names", None)
-    return given
 
 
 def _numbers(values: Any) -> Any:
     """pandas' numeric columns as floats. Left to NumPy, nullable or mixed ones become objects, with NA among them."""
     if not (hasattr(values, "iloc") and hasattr(values, "to_numpy")):
         return values
+    array = values.to_numpy()
+    if array.dtype.kind in "biuf":
+        return array
     dtypes = values.dtypes if values.ndim > 1 else [values.dtype]
-    return values.to_numpy(float, na_value=float("nan")) if all(each.kind in "biuf" for each in dtypes) else values
+    if all(dtype.kind in "biuf" for dtype in dtypes):
+        return values.to_numpy(float, na_value=np.nan)
+    return values
 
 
 def _is_table(rows: Any, given: dict[str, Any]) -> bool:
     if isinstance(rows, list):
         return bool(rows) and isinstance(rows[0], dict)
-    if hasattr(rows, "column_names"):  # Arrow's table, whose `columns` are not names
+    if isinstance(rows, dict) or hasattr(rows, "column_names"):  # Arrow's table, whose `columns` are not names
         return True
-    return isinstance(rows, dict) or (hasattr(rows, "columns") and ("formula" in given or _names(rows) is not None))
+    return hasattr(rows, "columns") and ("formula" in given or _names(rows) is not None)
 
 
 def _names(values: Any) -> list[str] | None:
     """The names of a frame's columns, or a series' own, unless they are only pandas' numbering."""
     names: list[Any] = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
-    return names if names and all(isinstance(name, str) and name for name in names) else None
+    if names and all(isinstance(name, str) and name for name in names):
+        return names
+    return None
 
 
-def _check_order(rows: Any, values: Any, name: str) -> None:
-    left, right = getattr(rows, "index", None), getattr(values, "index", None)
-    if (
-        rows is values
-        or hasattr(rows, "npartitions")
-        or left is None
-        or right is None
-        or not (hasattr(left, "isin") and hasattr(right, "isin"))
-    ):
+def _pandas_index(values: Any) -> Any:
+    index = getattr(values, "index", None)
+    return index if hasattr(index, "isin") else None
+
+
+def _check_order(X: Any, y: Any, given: dict[str, Any]) -> None:
+    """Refuse a series that pandas would pair with the rows by index, in another way than by position."""
+    indexed: list[Any] = [rows for rows in (given.get("data"), X, y) if _pandas_index(rows) is not None]
+    if not indexed or hasattr(indexed[0], "npartitions"):
         return
-    if len(left) == len(right) and not left.equals(right) and left.isin(right).all():
-        detail = (
-            f"The rows and {name} have the same index in different orders, and they are paired by position. "
-            f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them as they stand."
-        )
-        raise LeastwiseError("shape_mismatch", detail, loc=[name])
+    expected = indexed[0].index
+    paired = {"y": y, "sample_weights": given.get("sample_weights"), "cluster_ids": given.get("cluster_ids")}
+    for name, values in paired.items():
+        index = _pandas_index(values)
+        if index is None or index is expected or len(index) != len(expected):
+            continue
+        if not expected.equals(index) and expected.isin(index).all():
+            detail = (
+                f"The rows and {name} have the same index in different orders, and they are paired by position. "
+                f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them as they stand."
+            )
+            raise LeastwiseError("shape_mismatch", detail, loc=[name])

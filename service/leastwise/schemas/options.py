@@ -87,7 +87,7 @@ class ReportOptions(Options):
     on_collinear: Literal["error", "drop"] = Field(
         "error", description="Refuse a term that is a combination of earlier ones, or drop it"
     )
-    include: Many[Extra] = Field([], description="Extra results")
+    include: Many[Extra] = Field([], description="Extra results to add to the reply")
     hypotheses: Many[str] | None = Field(
         None, description="Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test"
     )

@@ -56,7 +56,7 @@ Weights = Annotated[
 class DataRequest(ReadOptions):
     """A request that brings rows, as a matrix `X` or as a table `data`."""
 
-    X: InputArray | None = Field(None, description="A list of rows; a flat list is one column. Also spelt `x`")
+    X: InputArray | None = Field(None, description="The predictors, as a list of rows; a flat list is one column")
     feature_names: Many[str] | None = Field(None, description="Names for the columns of `X`")
     data: Data = Field(None, description="A table: columns, records, or pandas' `split` or default shape")
 
@@ -114,7 +114,7 @@ def check_length(name: str, length: int, rows: int) -> None:
 class PairedRequest(DataRequest):
     """A request whose matrix may come with a `y`."""
 
-    y: InputArray | None = Field(None, description="A list, or a list of rows for several targets")
+    y: InputArray | None = Field(None, description="The target, as a list, or as a list of rows for several targets")
     target_names: Many[str] | None = Field(None, description="Names for the columns of `y`")
 
     @model_validator(mode="after")
@@ -152,6 +152,8 @@ class TrainingRequest(PairedRequest, RowOptions, _Reporting):
 
 
 class FitRequest(TrainingRequest, FitOptions):
+    """Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group."""
+
     intercept: bool | None = Field(
         None, description="Whether to add an intercept to `X`. By default one is added, unless `X` begins with ones"
     )
@@ -207,14 +209,20 @@ class FitRequest(TrainingRequest, FitOptions):
 
 
 class UpdateRequest(TrainingRequest):
+    """The fit on a model's rows and these new ones together. Given a name, it stores the next version."""
+
     model: ModelOrName = Field(description='A model document, or a stored "name"')
 
 
 class MergeRequest(_Reporting, Options):
+    """The fit on all the rows of these models together."""
+
     models: list[ModelOrName] = Field(min_length=1, description='Model documents, or stored "name" or "name@version"')
 
 
 class PredictRequest(DataRequest, PredictOptions):
+    """Predictions for the rows of `X` or `data`, from a model or from bare `coefficients`."""
+
     model: ModelOrName = Field(None, description='A model document, or a stored "name" or "name@version"')
     coefficients: InputArray | None = Field(None, description="Bare coefficients, in place of `model`")
     intercept: bool = Field(True, description="Whether `coefficients` begins with an intercept")
@@ -241,4 +249,4 @@ class PredictRequest(DataRequest, PredictOptions):
 
 
 class CorrelationRequest(PairedRequest, CorrelationOptions):
-    pass
+    """Covariances and correlations among the columns of `X` and `y`, or of the table `data`."""

@@ -39,7 +39,7 @@ class ListRequest(Options):
 
 
 class GetRequest(Options):
-    version: int | None = Field(None, ge=1, description="By default the latest")
+    version: int | None = Field(None, ge=1, description="The version; by default the latest")
 
 
 class PutRequest(Options):
@@ -47,7 +47,7 @@ class PutRequest(Options):
 
 
 class DeleteRequest(Options):
-    """It has no options."""
+    pass
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,519 @@
+# Written by `make openapi` from the table of operations and the requests. Change those, not this file.
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, overload
+
+from numpy.typing import ArrayLike
+
+from leastwise.catalog import Operation
+from leastwise.schemas.arguments import ModelLike
+from leastwise.report.results import Correlations
+from leastwise.report.results import Fit
+from leastwise.report.results import Groups
+from leastwise.schemas.results import PredictResult
+from leastwise.schemas.stored import ModelPage
+from leastwise.schemas.stored import StoredModel
+
+class Calls:
+    def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any: ...
+
+    @overload
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        formula: str | None = None,
+        data: Any = None,
+        confidence: float = 0.95,
+        on_collinear: Literal['error', 'drop'] = 'error',
+        include: Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']] = (),
+        hypotheses: str | Sequence[str] | None = None,
+        anova_type: int = 2,
+        store_as: str | None = None,
+        missing: Literal['drop', 'error'] = 'drop',
+        sample_weights: str | ArrayLike | None = None,
+        weights_kind: Literal['analytic', 'frequency'] = 'analytic',
+        covariance_type: Literal['classical', 'HC0', 'HC1', 'HC2', 'HC3', 'cluster', 'HAC'] = 'classical',
+        cluster: str | Sequence[str] | None = None,
+        lags: int | None = None,
+        by: None = None,
+        feature_names: str | Sequence[str] | None = None,
+        target_names: str | Sequence[str] | None = None,
+        intercept: bool | None = None,
+        cluster_ids: Any = None,
+        separator: str | None = None,
+        decimal: Literal['.', ','] | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        date_format: str | None = None,
+        na_values: str | Sequence[str] | None = None,
+    ) -> Fit:
+        """Fit a linear model.
+
+        Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group.
+
+        Parameters
+        ----------
+        X : Any
+            The predictors, as a list of rows; a flat list is one column.
+        y : Any
+            The target, as a list, or as a list of rows for several targets.
+        formula : str | None
+            The model in R's notation, such as `y ~ log(x) + group`.
+        data : Any
+            A table: columns, records, or pandas' `split` or default shape.
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        on_collinear : Literal['error', 'drop']
+            Refuse a term that is a combination of earlier ones, or drop it. Default: 'error'.
+        include : Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']]
+            Extra results to add to the reply.
+        hypotheses : str | Sequence[str] | None
+            Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test.
+        anova_type : int
+            Sequential (1) or marginal (2) ANOVA. Default: 2.
+        store_as : str | None
+            Store the model under this name.
+        missing : Literal['drop', 'error']
+            Leave out or refuse rows that miss a value. Default: 'drop'.
+        sample_weights : str | ArrayLike | None
+            Each row's weight, or the column that holds it.
+        weights_kind : Literal['analytic', 'frequency']
+            Whether a weight is a precision, or the number of times that the row occurs. Default:
+            'analytic'.
+        covariance_type : Literal['classical', 'HC0', 'HC1', 'HC2', 'HC3', 'cluster', 'HAC']
+            How standard errors are estimated; `cluster` or `lags` alone chooses its kind. Default:
+            'classical'.
+        cluster : str | Sequence[str] | None
+            One or two columns that label the clusters.
+        lags : int | None
+            The longest lag of HAC (Newey-West) errors.
+        by : str | Sequence[str] | None
+            Columns whose values form groups, with one fit for each.
+        feature_names : str | Sequence[str] | None
+            Names for the columns of `X`.
+        target_names : str | Sequence[str] | None
+            Names for the columns of `y`.
+        intercept : bool | None
+            Whether to add an intercept to `X`. By default one is added, unless `X` begins with ones.
+        cluster_ids : Any
+            Each row's cluster, in place of `cluster`.
+        separator : str | None
+            The character between fields of a text file.
+        decimal : Literal['.', ','] | None
+            The decimal mark.
+        encoding : str | None
+            The encoding of a text file, such as cp1252.
+        header_row : int | None
+            The line or row that holds the column names, from 0.
+        sheet : str | None
+            The name of a workbook's sheet.
+        date_format : str | None
+            How dates are written, such as %d/%m/%Y.
+        na_values : str | Sequence[str] | None
+            The marks for a missing value, in place of the usual ones.
+        """
+
+    @overload
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        formula: str | None = None,
+        data: Any = None,
+        confidence: float = 0.95,
+        on_collinear: Literal['error', 'drop'] = 'error',
+        include: Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']] = (),
+        hypotheses: str | Sequence[str] | None = None,
+        anova_type: int = 2,
+        store_as: str | None = None,
+        missing: Literal['drop', 'error'] = 'drop',
+        sample_weights: str | ArrayLike | None = None,
+        weights_kind: Literal['analytic', 'frequency'] = 'analytic',
+        covariance_type: Literal['classical', 'HC0', 'HC1', 'HC2', 'HC3', 'cluster', 'HAC'] = 'classical',
+        cluster: str | Sequence[str] | None = None,
+        lags: int | None = None,
+        by: str | Sequence[str],
+        feature_names: str | Sequence[str] | None = None,
+        target_names: str | Sequence[str] | None = None,
+        intercept: bool | None = None,
+        cluster_ids: Any = None,
+        separator: str | None = None,
+        decimal: Literal['.', ','] | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        date_format: str | None = None,
+        na_values: str | Sequence[str] | None = None,
+    ) -> Groups:
+        """Fit a linear model.
+
+        Least squares of `y` on `X`, or of a `formula` on the table `data`; with `by`, one fit for each group.
+
+        Parameters
+        ----------
+        X : Any
+            The predictors, as a list of rows; a flat list is one column.
+        y : Any
+            The target, as a list, or as a list of rows for several targets.
+        formula : str | None
+            The model in R's notation, such as `y ~ log(x) + group`.
+        data : Any
+            A table: columns, records, or pandas' `split` or default shape.
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        on_collinear : Literal['error', 'drop']
+            Refuse a term that is a combination of earlier ones, or drop it. Default: 'error'.
+        include : Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']]
+            Extra results to add to the reply.
+        hypotheses : str | Sequence[str] | None
+            Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test.
+        anova_type : int
+            Sequential (1) or marginal (2) ANOVA. Default: 2.
+        store_as : str | None
+            Store the model under this name.
+        missing : Literal['drop', 'error']
+            Leave out or refuse rows that miss a value. Default: 'drop'.
+        sample_weights : str | ArrayLike | None
+            Each row's weight, or the column that holds it.
+        weights_kind : Literal['analytic', 'frequency']
+            Whether a weight is a precision, or the number of times that the row occurs. Default:
+            'analytic'.
+        covariance_type : Literal['classical', 'HC0', 'HC1', 'HC2', 'HC3', 'cluster', 'HAC']
+            How standard errors are estimated; `cluster` or `lags` alone chooses its kind. Default:
+            'classical'.
+        cluster : str | Sequence[str] | None
+            One or two columns that label the clusters.
+        lags : int | None
+            The longest lag of HAC (Newey-West) errors.
+        by : str | Sequence[str] | None
+            Columns whose values form groups, with one fit for each.
+        feature_names : str | Sequence[str] | None
+            Names for the columns of `X`.
+        target_names : str | Sequence[str] | None
+            Names for the columns of `y`.
+        intercept : bool | None
+            Whether to add an intercept to `X`. By default one is added, unless `X` begins with ones.
+        cluster_ids : Any
+            Each row's cluster, in place of `cluster`.
+        separator : str | None
+            The character between fields of a text file.
+        decimal : Literal['.', ','] | None
+            The decimal mark.
+        encoding : str | None
+            The encoding of a text file, such as cp1252.
+        header_row : int | None
+            The line or row that holds the column names, from 0.
+        sheet : str | None
+            The name of a workbook's sheet.
+        date_format : str | None
+            How dates are written, such as %d/%m/%Y.
+        na_values : str | Sequence[str] | None
+            The marks for a missing value, in place of the usual ones.
+        """
+
+    def predict(
+        self,
+        model: ModelLike | None = None,
+        X: Any = None,
+        *,
+        data: Any = None,
+        interval: Literal['confidence', 'prediction'] | None = None,
+        confidence: float = 0.95,
+        sample_weights: str | ArrayLike | None = None,
+        on_unseen: Literal['error', 'null'] = 'error',
+        feature_names: str | Sequence[str] | None = None,
+        coefficients: ArrayLike | None = None,
+        intercept: bool = True,
+        separator: str | None = None,
+        decimal: Literal['.', ','] | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        date_format: str | None = None,
+        na_values: str | Sequence[str] | None = None,
+    ) -> PredictResult:
+        """Predict from a model.
+
+        Predictions for the rows of `X` or `data`, from a model or from bare `coefficients`.
+
+        Parameters
+        ----------
+        model : ModelLike | None
+            A model document, or a stored "name" or "name@version".
+        X : Any
+            The predictors, as a list of rows; a flat list is one column.
+        data : Any
+            A table: columns, records, or pandas' `split` or default shape.
+        interval : Literal['confidence', 'prediction'] | None
+            Add an interval for the mean, or for a new observation.
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        sample_weights : str | ArrayLike | None
+            For a prediction interval, each new row's weight, or the column that holds it.
+        on_unseen : Literal['error', 'null']
+            Refuse a category that the model has not seen, or predict null for its row. Default: 'error'.
+        feature_names : str | Sequence[str] | None
+            Names for the columns of `X`.
+        coefficients : ArrayLike | None
+            Bare coefficients, in place of `model`.
+        intercept : bool
+            Whether `coefficients` begins with an intercept. Default: True.
+        separator : str | None
+            The character between fields of a text file.
+        decimal : Literal['.', ','] | None
+            The decimal mark.
+        encoding : str | None
+            The encoding of a text file, such as cp1252.
+        header_row : int | None
+            The line or row that holds the column names, from 0.
+        sheet : str | None
+            The name of a workbook's sheet.
+        date_format : str | None
+            How dates are written, such as %d/%m/%Y.
+        na_values : str | Sequence[str] | None
+            The marks for a missing value, in place of the usual ones.
+        """
+
+    def correlation(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        data: Any = None,
+        columns: str | Sequence[str] | None = None,
+        method: Literal['pearson', 'spearman', 'kendall', 'xi'] = 'pearson',
+        ddof: int = 1,
+        confidence: float = 0.95,
+        missing: Literal['pairwise', 'drop', 'error'] = 'pairwise',
+        given: str | Sequence[str] | None = None,
+        adjust: Literal['holm', 'bh'] | None = None,
+        feature_names: str | Sequence[str] | None = None,
+        target_names: str | Sequence[str] | None = None,
+        separator: str | None = None,
+        decimal: Literal['.', ','] | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        date_format: str | None = None,
+        na_values: str | Sequence[str] | None = None,
+    ) -> Correlations:
+        """Correlate columns.
+
+        Covariances and correlations among the columns of `X` and `y`, or of the table `data`.
+
+        Parameters
+        ----------
+        X : Any
+            The predictors, as a list of rows; a flat list is one column.
+        y : Any
+            The target, as a list, or as a list of rows for several targets.
+        data : Any
+            A table: columns, records, or pandas' `split` or default shape.
+        columns : str | Sequence[str] | None
+            The columns to correlate; by default every numeric one.
+        method : Literal['pearson', 'spearman', 'kendall', 'xi']
+            The coefficient. Default: 'pearson'.
+        ddof : int
+            0 gives the population covariance. Default: 1.
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        missing : Literal['pairwise', 'drop', 'error']
+            Use each pair's complete rows, only rows complete in every column, or refuse gaps. Default:
+            'pairwise'.
+        given : str | Sequence[str] | None
+            Columns to partial out.
+        adjust : Literal['holm', 'bh'] | None
+            Adjust p-values for testing many pairs.
+        feature_names : str | Sequence[str] | None
+            Names for the columns of `X`.
+        target_names : str | Sequence[str] | None
+            Names for the columns of `y`.
+        separator : str | None
+            The character between fields of a text file.
+        decimal : Literal['.', ','] | None
+            The decimal mark.
+        encoding : str | None
+            The encoding of a text file, such as cp1252.
+        header_row : int | None
+            The line or row that holds the column names, from 0.
+        sheet : str | None
+            The name of a workbook's sheet.
+        date_format : str | None
+            How dates are written, such as %d/%m/%Y.
+        na_values : str | Sequence[str] | None
+            The marks for a missing value, in place of the usual ones.
+        """
+
+    def update(
+        self,
+        model: ModelLike,
+        X: Any = None,
+        y: Any = None,
+        *,
+        data: Any = None,
+        confidence: float = 0.95,
+        on_collinear: Literal['error', 'drop'] = 'error',
+        include: Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']] = (),
+        hypotheses: str | Sequence[str] | None = None,
+        anova_type: int = 2,
+        store_as: str | None = None,
+        missing: Literal['drop', 'error'] = 'drop',
+        sample_weights: str | ArrayLike | None = None,
+        weights_kind: Literal['analytic', 'frequency'] = 'analytic',
+        feature_names: str | Sequence[str] | None = None,
+        target_names: str | Sequence[str] | None = None,
+        separator: str | None = None,
+        decimal: Literal['.', ','] | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        date_format: str | None = None,
+        na_values: str | Sequence[str] | None = None,
+    ) -> Fit:
+        """Add rows to a model.
+
+        The fit on a model's rows and these new ones together. Given a name, it stores the next version.
+
+        Parameters
+        ----------
+        model : ModelLike
+            A model document, or a stored "name".
+        X : Any
+            The predictors, as a list of rows; a flat list is one column.
+        y : Any
+            The target, as a list, or as a list of rows for several targets.
+        data : Any
+            A table: columns, records, or pandas' `split` or default shape.
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        on_collinear : Literal['error', 'drop']
+            Refuse a term that is a combination of earlier ones, or drop it. Default: 'error'.
+        include : Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']]
+            Extra results to add to the reply.
+        hypotheses : str | Sequence[str] | None
+            Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test.
+        anova_type : int
+            Sequential (1) or marginal (2) ANOVA. Default: 2.
+        store_as : str | None
+            Store the model under this name.
+        missing : Literal['drop', 'error']
+            Leave out or refuse rows that miss a value. Default: 'drop'.
+        sample_weights : str | ArrayLike | None
+            Each row's weight, or the column that holds it.
+        weights_kind : Literal['analytic', 'frequency']
+            Whether a weight is a precision, or the number of times that the row occurs. Default:
+            'analytic'.
+        feature_names : str | Sequence[str] | None
+            Names for the columns of `X`.
+        target_names : str | Sequence[str] | None
+            Names for the columns of `y`.
+        separator : str | None
+            The character between fields of a text file.
+        decimal : Literal['.', ','] | None
+            The decimal mark.
+        encoding : str | None
+            The encoding of a text file, such as cp1252.
+        header_row : int | None
+            The line or row that holds the column names, from 0.
+        sheet : str | None
+            The name of a workbook's sheet.
+        date_format : str | None
+            How dates are written, such as %d/%m/%Y.
+        na_values : str | Sequence[str] | None
+            The marks for a missing value, in place of the usual ones.
+        """
+
+    def merge(
+        self,
+        models: Sequence[ModelLike],
+        *,
+        confidence: float = 0.95,
+        on_collinear: Literal['error', 'drop'] = 'error',
+        include: Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']] = (),
+        hypotheses: str | Sequence[str] | None = None,
+        anova_type: int = 2,
+        store_as: str | None = None,
+    ) -> Fit:
+        """Join models into one.
+
+        The fit on all the rows of these models together.
+
+        Parameters
+        ----------
+        models : Sequence[ModelLike]
+            Model documents, or stored "name" or "name@version".
+        confidence : float
+            Level of the intervals. Default: 0.95.
+        on_collinear : Literal['error', 'drop']
+            Refuse a term that is a combination of earlier ones, or drop it. Default: 'error'.
+        include : Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence'] | Sequence[Literal['covariance', 'fitted', 'residuals', 'anova', 'diagnostics', 'influence']]
+            Extra results to add to the reply.
+        hypotheses : str | Sequence[str] | None
+            Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test.
+        anova_type : int
+            Sequential (1) or marginal (2) ANOVA. Default: 2.
+        store_as : str | None
+            Store the model under this name.
+        """
+
+    def list_models(
+        self,
+        *,
+        limit: int = 100,
+        after: str | None = None,
+    ) -> ModelPage:
+        """List the stored models.
+
+        Parameters
+        ----------
+        limit : int
+            The most models on a page. Default: 100.
+        after : str | None
+            The `next` of the page before.
+        """
+
+    def get_model(
+        self,
+        name: str,
+        version: int | None = None,
+    ) -> StoredModel:
+        """Read a stored model.
+
+        Parameters
+        ----------
+        name : str
+            The name of a stored model.
+        version : int | None
+            The version; by default the latest.
+        """
+
+    def put_model(
+        self,
+        name: str,
+        model: ModelLike,
+    ) -> StoredModel:
+        """Store a model as a name's next version.
+
+        Parameters
+        ----------
+        name : str
+            The name of a stored model.
+        model : ModelLike
+            A model document.
+        """
+
+    def delete_model(
+        self,
+        name: str,
+    ) -> None:
+        """Delete every version of a stored model.
+
+        Parameters
+        ----------
+        name : str
+            The name of a stored model.
+        """

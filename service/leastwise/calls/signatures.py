@@ -1,0 +1,101 @@
+"""An operation's signature and docstring in Python, made from the fields of its request."""
+
+import inspect
+import textwrap
+from inspect import Parameter, Signature
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+from leastwise.catalog import Operation
+from leastwise.report import results
+from leastwise.schemas.options import ReadOptions
+
+_DOCSTRING_WIDTH = 100
+_STORED_NAME: Any = Field(description="The name of a stored model")
+# These take more in Python than their fields say: frames, formulas and fits.
+_PYTHON_TYPES = {"name": "str", "X": "Any", "y": "Any", "model": "ModelLike", "models": "Sequence[ModelLike]"}
+
+
+def signature(operation: Operation) -> Signature:
+    """That of a method. Its types are text, as under `from __future__ import annotations`."""
+    parameters = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
+    for name, field in _fields(operation).items():
+        kind = Parameter.POSITIONAL_OR_KEYWORD if name in operation.arguments else Parameter.KEYWORD_ONLY
+        parameters.append(Parameter(name, kind, default=_default(field), annotation=_field_type(name, field)))
+    returns = " | ".join(kind.__name__ for kind in result_classes(operation))
+    return Signature(parameters, return_annotation=returns or "None")
+
+
+def docstring(operation: Operation) -> str:
+    """In the layout of NumPy's docstrings, from which editors show each option's description."""
+    lines = [f"{operation.summary}.", ""]
+    if about := operation.request_type.__doc__:
+        lines += [inspect.cleandoc(about), ""]
+    lines += ["Parameters", "----------"]
+    for name, field in _fields(operation).items():
+        lines.append(f"{name} : {_field_type(name, field)}")
+        description = f"{field.description}."
+        if not field.is_required() and field.default not in (None, []):
+            description += f" Default: {field.default!r}."
+        lines += textwrap.wrap(description, _DOCSTRING_WIDTH, initial_indent="    ", subsequent_indent="    ")
+    return "\n".join(lines)
+
+
+def result_classes(operation: Operation) -> list[type]:
+    """What the call can return."""
+    if operation.result_type is None:
+        return []
+    return [with_methods(kind) for kind in get_args(operation.result_type) or [operation.result_type]]
+
+
+def with_methods(result: type) -> type:
+    """The class that adds methods to this result for a Python caller, as `Fit` does to `FitResult`, if there is one."""
+    subclasses: list[type] = result.__subclasses__()
+    for subclass in subclasses:
+        if subclass.__module__ == results.__name__:
+            return subclass
+    return result
+
+
+def _fields(operation: Operation) -> dict[str, FieldInfo]:
+    """The arguments first, and last the options that say how to read a file."""
+    fields = dict.fromkeys(operation.path_parameters, _STORED_NAME) | operation.request_type.model_fields
+    first = [name for name in (*operation.arguments, "formula", "data") if name in fields]
+    others = sorted(fields, key=lambda name: name in ReadOptions.model_fields)
+    return {name: fields[name] for name in first + others}
+
+
+def _default(field: FieldInfo) -> Any:
+    if field.is_required():
+        return Parameter.empty
+    return () if field.default == [] else field.default
+
+
+def _field_type(name: str, field: FieldInfo) -> str:
+    text = _PYTHON_TYPES.get(name) or _type(field.annotation)
+    if field.default is None and text != "Any" and not text.endswith("None"):
+        return f"{text} | None"
+    return text
+
+
+def _type(annotation: Any) -> str:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _type(parts[0])
+    if origin in (Union, UnionType):
+        return " | ".join(_type(part) for part in parts)
+    if origin is Literal:
+        return f"Literal[{', '.join(repr(part) for part in parts)}]"
+    if origin is list:
+        # One item may stand for a list of one.
+        item = _type(parts[0])
+        return f"{item} | Sequence[{item}]"
+    if origin is dict:
+        return f"Mapping[{_type(parts[0])}, {_type(parts[1])}]"
+    if np.ndarray in (origin, get_origin(getattr(origin, "__value__", None))):
+        return "ArrayLike"
+    return "None" if annotation is NoneType else str(annotation.__name__)
