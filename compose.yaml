@@ -17,6 +17,8 @@ services:
     depends_on:
       postgres:
         condition: service_healthy
+    # LEASTWISE_DRAIN_SECONDS, and then LEASTWISE_MAX_WORK_SECONDS for a request in flight. An idle service stops sooner.
+    stop_grace_period: 310s
     restart: unless-stopped
 
   postgres:

@@ -1,5 +1,6 @@
 """Real servers for tests, and the rule for a part that is not installed."""
 
+import json
 import os
 import shutil
 import signal
@@ -75,6 +76,14 @@ class Server:
     def log(self):
         return self.log_file.read_text()
 
+    def lines(self):
+        return [json.loads(line) for line in self.log().splitlines()]
+
+    def workers(self, count):
+        """The process ids of the workers, once `count` of them have started."""
+        wait_until(lambda: self.log().count("Application startup complete") == count, seconds=60)
+        return [line["pid"] for line in self.lines() if line["message"] == "Application startup complete."]
+
     def is_up(self):
         assert self.process.poll() is None, f"The server stopped:\n{self.log()}"
         try:
@@ -90,7 +99,7 @@ class Server:
 
 
 @contextmanager
-def serving(*, workers=1, host="127.0.0.1", port=None, preexec_fn=None, **settings):
+def serving(*, workers=1, host="127.0.0.1", port=None, arguments=(), preexec_fn=None, stdout=None, **settings):
     """Run `leastwise serve`. Keywords are settings, as in `max_body_bytes=1000`; the database is a new SQLite file."""
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
@@ -101,9 +110,9 @@ def serving(*, workers=1, host="127.0.0.1", port=None, preexec_fn=None, **settin
         log_file = Path(folder, "log")
         with log_file.open("ab") as log:
             process = subprocess.Popen(
-                [*COMMAND, "serve", "--host", host, "--port", str(port), "--workers", str(workers)],
+                [*COMMAND, "serve", "--host", host, "--port", str(port), "--workers", str(workers), *arguments],
                 env=environment,
-                stdout=log,
+                stdout=stdout or log,
                 stderr=log,
                 start_new_session=True,
                 preexec_fn=preexec_fn,

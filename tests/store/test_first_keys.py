@@ -98,5 +98,5 @@ def test_a_key_of_the_first_release_still_matches_its_request(upgraded, name):
     bare = name.strip('"')
     for key in (bare, f'"{bare}"'):
         reply = send(upgraded, name, key)
-        assert reply.status_code == 200, reply.text
+        assert reply.headers.get("Idempotent-Replayed") == "true", reply.text
     assert upgraded.http.get("/models").json() == before

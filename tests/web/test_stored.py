@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 from tests.store.calls import line
@@ -25,7 +27,10 @@ def test_a_put_is_retried_safely(http, documents):
     def put(document):
         return http.put("/models/retried", json={"model": document}, headers={"Idempotency-Key": "put"})
 
-    assert put(documents[0]).json()["version"] == put(documents[0]).json()["version"] == 1
+    first, again = put(documents[0]), put(documents[0])
+    assert first.json()["version"] == again.json()["version"] == 1
+    assert first.headers["ETag"] == again.headers["ETag"]
+    assert (first.headers.get("Idempotent-Replayed"), again.headers.get("Idempotent-Replayed")) == (None, "true")
     assert put(documents[1]).status_code == 409
 
 
@@ -61,3 +66,81 @@ def test_a_bad_request_changes_nothing(http, documents, method, path, body, code
     stored = http.put("/models/kept", json={"model": documents[0]}).json()
     assert http.request(method, path, json=body).json()["code"] == code
     assert http.get("/models/kept").json() == stored
+
+
+WRITES = {
+    "put": lambda name, model: ("PUT", f"/models/{name}", {"model": model}),
+    "delete": lambda name, model: ("DELETE", f"/models/{name}", None),
+    "fit": lambda name, model: ("POST", "/fit", line(5) | {"store_as": name}),
+    "update": lambda name, model: ("POST", "/update", line(5) | {"model": name}),
+    "merge": lambda name, model: ("POST", "/merge", {"models": [name, model], "store_as": name}),
+}
+
+
+@pytest.fixture
+def tagged(http):
+    """A new name with two versions, and their tags."""
+    name = f"tagged-{uuid.uuid4()}"
+    old, new = (http.post("/fit", json=line(slope) | {"store_as": name}).headers["ETag"] for slope in (3, 4))
+    return name, {"old": old, "new": new}
+
+
+# From RFC 9110, section 13: the header, its value, and the status of a GET. A write is refused unless that is 200.
+@pytest.mark.parametrize(
+    ("header", "value", "status"),
+    [
+        ("If-Match", "{new}", 200),
+        ("If-Match", "{old}, {new}", 200),
+        ("If-Match", "*", 200),
+        ("If-Match", "{old}", 412),
+        ("If-Match", "W/{new}", 412),
+        ("If-None-Match", "{old}", 200),
+        ("If-None-Match", "{old},W/{new}", 304),
+        ("If-None-Match", "{new}", 304),
+        ("If-None-Match", "*", 304),
+    ],
+)
+@pytest.mark.parametrize("write", WRITES)
+def test_preconditions_are_obeyed(http, documents, tagged, write, header, value, status):
+    name, tags = tagged
+    headers = {header: value.format(**tags)}
+    read = http.get(f"/models/{name}", headers=headers)
+    assert read.status_code == status
+    if status == 304:
+        assert (read.headers["ETag"], read.content) == (tags["new"], b"")
+
+    method, path, body = WRITES[write](name, documents[0])
+    reply = http.request(method, path, json=body, headers=headers)
+    tag_afterwards = http.get(f"/models/{name}").headers.get("ETag")
+    if status == 200:
+        assert reply.is_success
+        assert reply.headers.get("ETag") == tag_afterwards != tags["new"]
+    else:
+        assert (reply.status_code, reply.json()["code"]) == (412, "precondition_failed")
+        assert tag_afterwards == tags["new"]
+
+
+@pytest.mark.parametrize(
+    ("write", "if_match", "if_none_match"),
+    [("put", 412, 200), ("fit", 412, 200), ("delete", 404, 404), ("update", 404, 404), ("merge", 404, 404)],
+)
+def test_preconditions_on_a_deleted_name(http, documents, tagged, write, if_match, if_none_match):
+    name, tags = tagged
+    http.delete(f"/models/{name}")
+    method, path, body = WRITES[write](name, documents[0])
+    for value in ("*", tags["new"]):
+        assert http.request(method, path, json=body, headers={"If-Match": value}).status_code == if_match
+    assert http.request(method, path, json=body, headers={"If-None-Match": "*"}).status_code == if_none_match
+
+
+def test_an_old_version_keeps_its_tag_and_tags_may_come_on_several_lines(http, tagged):
+    name, tags = tagged
+    lines = [("If-None-Match", '"other"'), ("If-None-Match", tags["old"])]
+    assert http.get(f"/models/{name}@1", headers=lines).status_code == 304
+    assert http.get(f"/models/{name}?version=1").headers["ETag"] == tags["old"]
+
+
+def test_a_tag_without_its_quotes_deletes_nothing(http, tagged):
+    name, tags = tagged
+    assert http.delete(f"/models/{name}", headers={"If-Match": tags["old"].strip('"')}).status_code == 422
+    assert http.get(f"/models/{name}").is_success

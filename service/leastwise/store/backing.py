@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from leastwise.errors import LeastwiseError
 from leastwise.store.cache import ModelCache, Stamp, Watch
 from leastwise.store.location import locate
+from leastwise.store.refusals import DatabaseFailure
 
 if TYPE_CHECKING:
     from leastwise.store.sql.database import Database
@@ -74,8 +75,15 @@ class Backing:
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
                 _log.warning("No model can be stored, because %s is not a folder that can be written.", folder)
             return
-        with self.reading("") as queries:
-            queries.listing("", 1)
+        try:
+            with self.reading("") as queries:
+                queries.listing("", 1)
+        except DatabaseFailure as failure:
+            detail = (
+                f"The database at LEASTWISE_DATABASE_URL can't be used: {failure.cause}\n"
+                "Correct the setting, or start the database first."
+            )
+            raise LeastwiseError("storage_unavailable", detail) from failure
 
 
 backing_of = cache(Backing)

@@ -4,10 +4,27 @@ from leastwise.errors import LeastwiseError
 from leastwise.schemas.stored import Reference
 
 
+class DatabaseFailure(LeastwiseError):
+    """`cause` may name hosts and users, so it is for the operator and not for the caller."""
+
+    cause = ""
+
+
+def database_failed(cause: str) -> DatabaseFailure:
+    detail = (
+        "The model database is unreachable, busy or out of space; the log has the cause. "
+        "What was stored before is unharmed. Try again shortly."
+    )
+    failure = DatabaseFailure("storage_unavailable", detail)
+    failure.cause = cause
+    return failure
+
+
 def not_found(reference: Reference, held: tuple[int, int] | None = None) -> LeastwiseError:
     """`held` is the first and the last version that the name does hold."""
     if held:
-        detail = f"The model {reference.name!r} has no version {reference.version}. Ask for {held[0]} to {held[1]}."
+        first, last = held
+        detail = f"The model {reference.name!r} has no version {reference.version}. Ask for {first} to {last}."
     else:
         detail = f"There is no stored model {reference.name!r}. List the stored models, or store one with `store_as`."
     return LeastwiseError("model_not_found", detail)

@@ -3,18 +3,49 @@
 import os
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 import psutil
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client import (
+    GC_COLLECTOR,
+    PLATFORM_COLLECTOR,
+    PROCESS_COLLECTOR,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    generate_latest,
+    multiprocess,
+)
+
+from leastwise.errors import Code
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
 
-_REQUESTS = Counter("leastwise_requests", "Requests answered", ["method", "route", "status"])
-_SECONDS = Histogram("leastwise_request_seconds", "Time from headers to reply", ["route"], buckets=_BUCKETS)
-ERRORS = Counter("leastwise_errors", "Errors, by the code in the reply", ["code"])
-QUEUED = Gauge("leastwise_requests_queued", "Requests waiting for memory or a thread", multiprocess_mode="livesum")
-RUNNING = Gauge("leastwise_requests_running", "Requests at work in a thread", multiprocess_mode="livesum")
+# Not the global registry, which belongs to any application that this one is mounted in.
+_REGISTRY = CollectorRegistry()
+for _collector in (GC_COLLECTOR, PLATFORM_COLLECTOR, PROCESS_COLLECTOR):
+    _REGISTRY.register(_collector)
+
+_REQUESTS = Counter("leastwise_requests", "Requests answered", ["method", "route", "status"], registry=_REGISTRY)
+_SECONDS = Histogram(
+    "leastwise_request_seconds", "Time from headers to reply", ["route"], buckets=_BUCKETS, registry=_REGISTRY
+)
+QUEUED = Gauge(
+    "leastwise_requests_queued",
+    "Requests waiting for memory or a thread",
+    multiprocess_mode="livesum",
+    registry=_REGISTRY,
+)
+RUNNING = Gauge(
+    "leastwise_requests_running", "Requests at work in a thread", multiprocess_mode="livesum", registry=_REGISTRY
+)
+ERRORS = Counter("leastwise_errors", "Errors, by the code in the reply", ["code"], registry=_REGISTRY)
+# Prometheus sees no increase in a series that begins at 1, so an alert would miss the first error.
+for _code in get_args(Code):
+    if _code != "unreachable":  # only the client raises it
+        ERRORS.labels(_code)
 
 
 def count(method: str, route: str, status: int, seconds: float) -> None:
@@ -29,11 +60,13 @@ def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
 
 
 def exposition() -> bytes:
-    if not (folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR")):
-        return generate_latest(REGISTRY)
+    folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
+    if not folder:
+        return generate_latest(_REGISTRY)
     # A worker that was killed could not zero its gauges.
-    for file in Path(folder).glob("gauge_live*.db"):
-        if not psutil.pid_exists(pid := int(file.stem.rpartition("_")[2])):
+    for file in Path(folder).glob("gauge_livesum_*.db"):
+        pid = int(file.stem.removeprefix("gauge_livesum_"))
+        if not psutil.pid_exists(pid):
             multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]

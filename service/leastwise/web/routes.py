@@ -13,6 +13,7 @@ from leastwise.web import replies
 from leastwise.web.calls import Call, OperationRoute
 from leastwise.web.load.admission import Place
 from leastwise.web.load.supervisors import is_tiny, run_unhindered
+from leastwise.web.stored import work_with_store
 
 
 def add_routes(router: APIRouter) -> None:
@@ -51,7 +52,7 @@ async def _answer(operation: Operation, request: Options, call: Call, path: dict
     if operation.uses_store(request):
         cached = operation.from_cache(request, call.models)
         if cached is None:
-            return await call.supervisor.run(Place.STORAGE, partial(_work_with_store, operation, request, call, path))
+            return await call.supervisor.run(Place.STORAGE, partial(work_with_store, operation, request, call, path))
         request = cached
     work = partial(_work, operation, request, call)
     if is_tiny(request):
@@ -61,10 +62,3 @@ async def _answer(operation: Operation, request: Options, call: Call, path: dict
 
 def _work(operation: Operation, request: Options, call: Call) -> Response:
     return replies.success(operation.run(request), call.headers.get("accept"))
-
-
-def _work_with_store(operation: Operation, request: Options, call: Call, path: dict[str, str]) -> Response:
-    result = operation.run(request, call.models, call.headers.get("idempotency-key"), **path)
-    reply = partial(replies.success, result, call.headers.get("accept"))
-    # Once a model is stored, a 503 or a timeout would tell the client that it was not.
-    return run_unhindered(reply) if operation.may_store else reply()

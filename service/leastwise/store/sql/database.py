@@ -16,6 +16,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from leastwise.errors import LeastwiseError
+from leastwise.store.refusals import database_failed
 from leastwise.store.sql.definitions import VERSION_TABLE
 from leastwise.store.sql.sqlite import SQLite
 
@@ -71,15 +72,11 @@ class Database:
         except (SQLAlchemyError, OSError) as error:
             # What comes back may be another database, such as a restored or an empty one.
             self._migrated = False
-            # The cause may name hosts and users, so it is for the operator. Its later lines may quote a row.
-            cause = getattr(error, "orig", None) or error
-            first_line = str(cause).partition("\n")[0]
-            _log.error("The model database failed: %s", first_line)
-            detail = (
-                "The model database is unreachable, busy or out of space; the log has the cause. "
-                "What was stored before is unharmed. Try again shortly."
-            )
-            raise LeastwiseError("storage_unavailable", detail) from error
+            message = str(getattr(error, "orig", None) or error)
+            # The later lines may quote a row.
+            cause, _, _ = message.partition("\n")
+            _log.error("The model database failed: %s", cause)
+            raise database_failed(cause) from error
 
 
 def _postgresql(url: str) -> "PostgreSQL":

@@ -12,13 +12,17 @@ from leastwise.limits import MIB, settings
 # An idle worker with every library loaded, and the small work that runs unmetered.
 _WORKER_BYTES = 200 * MIB
 _LEAST_BYTES = 32 * MIB
+# The rest is kept back for what the estimates miss.
+_USABLE_SHARE = 0.9
+# Past `memory.high` a process is not killed, but is slowed almost to a halt. The last name is that of version 1.
+_MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
 
 
 def memory_for_each(workers: int) -> int:
-    """The bytes that one worker may promise to requests. A tenth is kept back for what the estimates miss."""
+    """The bytes that one worker may promise to requests."""
     total = settings().memory_bytes or min([psutil.virtual_memory().total, *memory_limits()])
     share = min([total / workers, *_address_space_left()])
-    return max(int(0.9 * share) - _WORKER_BYTES, _LEAST_BYTES)
+    return max(int(_USABLE_SHARE * share) - _WORKER_BYTES, _LEAST_BYTES)
 
 
 def memory_in_use() -> int:
@@ -32,24 +36,28 @@ def _address_space_left() -> Iterator[int]:
         process = psutil.Process()
         used = process.memory_info()
         for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            limit, _ = process.rlimit(kind)
+            if limit != psutil.RLIM_INFINITY:
                 yield limit - taken
 
 
 def cores_for_each(workers: int) -> int:
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(settings().cpus or min([visible, *cpu_quotas()])) // workers)
+    total = settings().cpus or int(min([visible, *cpu_quotas()]))
+    return max(1, total // workers)
 
 
 def memory_limits(root: Path = Path("/")) -> Iterator[int]:
     for group in _control_groups(root, "memory"):
-        yield from _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
+        for name in _MEMORY_LIMITS:
+            yield from _numbers(group / name)
 
 
 def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
     for group in _control_groups(root, "cpu"):
-        numbers = (_numbers(group / name) for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"))
-        match [number for found in numbers for number in found]:
+        version_2 = _numbers(group / "cpu.max")
+        version_1 = _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
+        match version_2 or version_1:
             case [quota, period]:
                 yield quota / period
 
@@ -60,7 +68,8 @@ def _control_groups(root: Path, controller: str) -> Iterator[Path]:
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             group = Path(path.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / level for level in (group, *group.parents))
+            for level in (group, *group.parents):
+                yield root / "sys/fs/cgroup" / controllers / level
 
 
 def _numbers(file: Path) -> list[int]:

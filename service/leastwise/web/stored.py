@@ -1,0 +1,40 @@
+"""The headers of requests that use stored models: preconditions and keys coming in, tags and replays going out."""
+
+from functools import partial
+
+from fastapi import Response
+
+from leastwise.catalog import Operation
+from leastwise.schemas.options import Options
+from leastwise.store.conditions import NotModified, Preconditions
+from leastwise.web import replies
+from leastwise.web.calls import Call
+from leastwise.web.load.supervisors import run_unhindered
+
+ETAG = "ETag"
+REPLAYED = "Idempotent-Replayed"
+
+
+def work_with_store(operation: Operation, request: Options, call: Call, path: dict[str, str]) -> Response:
+    models = call.models
+    if operation.may_store or "name" in path:
+        models.preconditions = Preconditions.read(_joined(call, "if-match"), _joined(call, "if-none-match"))
+    try:
+        result = operation.run(request, models, call.headers.get("idempotency-key"), **path)
+    except NotModified:
+        response = Response(status_code=304)
+    else:
+        reply = partial(replies.success, result, call.headers.get("accept"))
+        # Once a model is stored, a 503 or a timeout would tell the client that it was not.
+        response = run_unhindered(reply) if operation.may_store else reply()
+    if models.etag:
+        response.headers[ETAG] = models.etag
+    if models.replayed:
+        response.headers[REPLAYED] = "true"
+    return response
+
+
+def _joined(call: Call, header: str) -> str | None:
+    """A header that holds a list may come as several lines."""
+    lines = call.headers.getlist(header)
+    return ", ".join(lines) if lines else None
