@@ -145,6 +145,7 @@ def test_an_outage_is_a_503_that_harms_nothing_and_passes():
         postgres.crash()
         postgres.start()
         assert server.http.get("/models/line?version=1").json()["model"] == document
+        assert "The model database failed" in server.log()
         assert httpx.URL(postgres.url).password not in server.log()
 
 
