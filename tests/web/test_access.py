@@ -3,7 +3,7 @@ import socket
 import pytest
 from leastwise.web.access import Access
 
-from tests.servers import serving
+from tests.servers import serving, wait_until
 from tests.store.calls import line, refused
 
 ONE, OTHER = ({"Authorization": f"Bearer {key}"} for key in ("first-secret", "second:secret"))
@@ -60,6 +60,7 @@ def test_an_owner_sees_only_their_own_models_and_no_key_is_logged(keyed):
     assert http.delete("/models/private", headers=OTHER).status_code == 404
     assert http.get("/models", headers=OTHER).json() == {"models": []}
     assert http.get("/models/private", headers=ONE | {"Host": "models.example"}).is_success
+    wait_until(lambda: keyed.log().count('"route":"/models/{name}"') >= 2)
     assert "secret" not in keyed.log() + http.get("/metrics").text
 
 
