@@ -5,7 +5,7 @@ import random
 
 import leastwise
 import pytest
-from leastwise.tables.json_output import encode_json
+from leastwise.tables.json.encoder import encode_json
 
 COLUMNS = [
     lambda rng, n: [rng.gauss(0, 1) for _ in range(n)],

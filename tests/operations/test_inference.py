@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from leastwise.tables.json_output import encode_json
+from leastwise.tables.json.encoder import encode_json
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats import diagnostic, outliers_influence, stattools

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from leastwise.errors import LeastwiseError
-from leastwise.tables import json_arrays, json_input, records
-from leastwise.tables.json_input import decode_json
-from leastwise.tables.json_text import decode_text
+from leastwise.tables.json import decoder, number_lists, record_lists
+from leastwise.tables.json.decoder import decode_json
+from leastwise.tables.json.strict import decode_text
 
 from tests.tables.reading import listed, table_of
 
@@ -20,10 +20,10 @@ MANY = ", ".join(["1.5"] * 30)
 @pytest.fixture(params=["simdjson", "orjson"])
 def small_pieces(request, monkeypatch):
     if request.param == "orjson":
-        monkeypatch.setattr(json_arrays, "simdjson", None)
-    for module in (json_arrays, json_input, records):
+        monkeypatch.setattr(number_lists, "simdjson", None)
+    for module in (number_lists, decoder, record_lists):
         monkeypatch.setattr(module, "PIECE_BYTES", 40)
-    monkeypatch.setattr(json_input, "_SHORTEST", 1)
+    monkeypatch.setattr(decoder, "_SHORTEST", 1)
 
 
 def failure(body):
@@ -146,7 +146,7 @@ def test_threads_do_not_share_a_parser():
 
 def test_a_small_table_needs_no_data_frame_library():
     script = (
-        "import sys; from leastwise.tables.sources import *; from leastwise.tables.json_input import decode_json;"
+        "import sys; from leastwise.tables.sources import *; from leastwise.tables.json.decoder import decode_json;"
         'table = as_table(decode_json(b\'{"data": [{"x": 1, "g": "a"}, {"x": "NA", "g": "b2"}]}\')["data"], Hints());'
         'table.column("x"); table.column("g"); table.categories("g", text=True); print("polars" in sys.modules)'
     )
@@ -178,7 +178,7 @@ def random_body(rng):
 
 def comparable(value):
     """Arrays as lists, every number as a float and every gap as None, records by column."""
-    if isinstance(value, records.Records):
+    if isinstance(value, record_lists.Records):
         return {key: comparable(value.column(key)) for key in value.keys}
     if isinstance(value, dict):
         return {key: comparable(item) for key, item in value.items()}
@@ -212,5 +212,5 @@ def test_the_fast_route_agrees_with_the_general_decoder():
 )
 @pytest.mark.parametrize("padding", ["", " " * 300])
 def test_shapes_that_fill_a_rectangle_by_chance_stay_lists(matrix, padding, monkeypatch):
-    monkeypatch.setattr(json_arrays, "PIECE_BYTES", 10_000)
+    monkeypatch.setattr(number_lists, "PIECE_BYTES", 10_000)
     assert decode_json(f'{{"X": {matrix.replace(",", "," + padding)}}}'.encode())["X"] == json.loads(matrix)

@@ -1,5 +1,6 @@
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, CSV
-from leastwise.tables.json_output import encode_json
-from leastwise.tables.table_output import encode_table
+from leastwise.tables.json.encoder import encode_json
+from leastwise.tables.writing import encode_table
 
 
 @dataclass
@@ -57,3 +58,28 @@ def test_a_long_array_is_the_same_when_written_in_pieces():
     values = np.arange(2_200_000.0).reshape(2, -1).T
     reply = json.loads(encode_json(Result(values)))
     assert np.array_equal(reply["values"], values)
+
+
+def test_a_lazy_sequence_and_a_lazy_field_are_written_once_each():
+    made = []
+
+    class Lazy(Sequence):
+        def __len__(self):
+            return 600
+
+        def __getitem__(self, place):
+            made.append(place)
+            return Result({"key": "\0", "place": place}, 2**70 if place == 300 else None)
+
+    class Late(Result):
+        def __init__(self):
+            pass
+
+        values = property(lambda _: Lazy())
+
+    reply = json.loads(encode_json({"late": Late(), "long": list(range(1000)), "wide": np.ones((2, 300_000))}))
+    assert [each["values"] for each in reply["late"]["values"]] == [{"key": "\0", "place": n} for n in range(600)]
+    assert reply["late"]["values"][300]["extra"] == 2**70
+    assert made == list(range(600))
+    assert reply["long"] == list(range(1000))
+    assert reply["wide"] == [[1] * 300_000] * 2

@@ -16,7 +16,7 @@ from leastwise.schemas.requests import CorrelationRequest, FitRequest
 from leastwise.schemas.results import FitResult
 from leastwise.tables.chunks import Chunks
 from leastwise.tables.columns import Table
-from leastwise.tables.json_output import encode_json
+from leastwise.tables.json.encoder import encode_json
 
 
 def fit(inputs: Inputs, options: dict[str, Any], as_json: bool, save: Path | None) -> None:

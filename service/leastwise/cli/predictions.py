@@ -28,8 +28,8 @@ from leastwise.schemas.stored import Reference
 from leastwise.store.models import Models
 from leastwise.tables.columns import Table
 from leastwise.tables.files import CSV
-from leastwise.tables.json_output import encode_json
-from leastwise.tables.table_output import encode_table
+from leastwise.tables.json.encoder import encode_json
+from leastwise.tables.writing import encode_table
 
 
 def predict(model: str, inputs: Inputs, options: dict[str, Any], as_json: bool) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from leastwise.errors import LeastwiseError
 from leastwise.tables.files import File
-from leastwise.tables.records import Records
+from leastwise.tables.json.record_lists import Records
 
 LONGEST_KEY = 255
 

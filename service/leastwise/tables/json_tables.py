@@ -11,7 +11,7 @@ from leastwise.limits import enforce
 from leastwise.tables import marks
 from leastwise.tables.cells import Cells, from_array, from_list
 from leastwise.tables.hints import Hints
-from leastwise.tables.records import Records
+from leastwise.tables.json.record_lists import Records
 from leastwise.tables.table import CellTable
 
 _SPLIT_KEYS = frozenset({"index", "columns", "data"})

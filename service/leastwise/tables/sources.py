@@ -11,9 +11,9 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.columns import Categories
 from leastwise.tables.files import File
 from leastwise.tables.hints import Hints
-from leastwise.tables.json_input import decode_json
+from leastwise.tables.json.decoder import decode_json
+from leastwise.tables.json.record_lists import Records
 from leastwise.tables.json_tables import is_column, of_mapping, of_records
-from leastwise.tables.records import Records
 from leastwise.tables.table import CellTable
 from leastwise.tables.text import as_utf8
 
@@ -51,7 +51,7 @@ def _of_file(file: File, hints: Hints, keep_blank_rows: bool) -> CellTable:
 
             return of_text(file.content, hints, keep_blank_rows)
         case "lines":
-            from leastwise.tables.json_lines import of_lines
+            from leastwise.tables.json.lines import of_lines
 
             return of_lines(file.content, hints, keep_blank_rows)
         case "json":

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from leastwise.tables.delimited import TextTable
 from leastwise.tables.dialect import SAMPLE_BYTES, Dialect, sniff
 from leastwise.tables.hints import Hints
-from leastwise.tables.json_lines import LinesTable
+from leastwise.tables.json.lines import LinesTable
 from leastwise.tables.pieces import Source
 from leastwise.tables.text import after_lines, as_utf8
 

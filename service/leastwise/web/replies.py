@@ -11,8 +11,8 @@ from leastwise.errors import LeastwiseError
 from leastwise.notices import Notice
 from leastwise.report.results import prediction_table
 from leastwise.schemas.results import PredictResult
-from leastwise.tables.json_output import encode_json
-from leastwise.tables.table_output import encode_table
+from leastwise.tables.json.encoder import encode_json
+from leastwise.tables.writing import encode_table
 from leastwise.web import logs
 
 JSON = "application/json"

@@ -11,7 +11,7 @@ from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import MIB
 from leastwise.schemas.options import refusal
 from leastwise.tables.files import JSON, MEDIA_TYPES, File
-from leastwise.tables.json_input import decode_json
+from leastwise.tables.json.decoder import decode_json
 from leastwise.web import arrays
 from leastwise.web.bodies.compression import inflate
 from leastwise.web.bodies.forms import Part, split_parts

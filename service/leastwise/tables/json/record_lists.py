@@ -13,8 +13,8 @@ from leastwise.budget import claim
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.tables.cells import exact_floats
-from leastwise.tables.json_arrays import PIECE_BYTES, Body
-from leastwise.tables.json_text import decode_text
+from leastwise.tables.json.number_lists import PIECE_BYTES, Body
+from leastwise.tables.json.strict import decode_text
 
 _BETWEEN = re.compile(rb"\}[ \t\r\n]*,(?=[ \t\r\n]*\{)")
 _END = re.compile(rb"\}[ \t\r\n]*\]")

@@ -13,9 +13,9 @@ import numpy as np
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce, settings
 from leastwise.tables.cells import EXACT_INTEGERS
-from leastwise.tables.json_arrays import PIECE_BYTES, Body, read_array
-from leastwise.tables.json_text import decode_text
-from leastwise.tables.records import Records, read_records
+from leastwise.tables.json.number_lists import PIECE_BYTES, Body, read_array
+from leastwise.tables.json.record_lists import Records, read_records
+from leastwise.tables.json.strict import decode_text
 
 _NUMERIC_OPTIONS = frozenset({"X", "x", "y", "coefficients", "sample_weights"})
 # The key's closing quote is not escaped, which sets it apart from JSON inside a string, such as a model's structure.

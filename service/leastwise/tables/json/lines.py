@@ -7,10 +7,10 @@ from typing import Any
 from leastwise.budget import claim
 from leastwise.errors import LeastwiseError
 from leastwise.tables.hints import Hints
-from leastwise.tables.json_arrays import PIECE_BYTES
+from leastwise.tables.json.number_lists import PIECE_BYTES
+from leastwise.tables.json.record_lists import Records, flat_records
+from leastwise.tables.json.strict import decode_text
 from leastwise.tables.json_tables import ListTable
-from leastwise.tables.json_text import decode_text
-from leastwise.tables.records import Records, flat_records
 from leastwise.tables.text import Content, as_utf8, with_newlines
 
 
