@@ -35,6 +35,8 @@ def create_app(*, host: str = "", workers: int | None = None) -> FastAPI:
         middleware=_middleware(admission, workers),
         exception_handlers={404: _not_found, 405: _wrong_method, LeastwiseError: _problem, Exception: _problem},
         redirect_slashes=False,
+        # FastAPI's telemetry would record addresses and the messages of errors, which hold what users sent.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},

@@ -76,6 +76,7 @@ class Admission:
         with self._lock:
             if ticket.is_abandoned:
                 raise ClientDisconnect
+            ticket.has_asked = True
             had_place = ticket.place
             is_met = self._meet(ticket, need)
             if not is_met:
@@ -191,6 +192,7 @@ class Ticket:
         self.owner = ""
         self.memory = 0
         self.place: Place | None = None
+        self.has_asked = False
         self.is_large = False
         self.is_abandoned = False
 

@@ -5,12 +5,15 @@ import asyncio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from leastwise import costs
+from leastwise.limits import settings
 from leastwise.web.bodies import declared_length
 from leastwise.web.bodies.compression import check_size
 from leastwise.web.load.admission import Admission, Need, Ticket
 from leastwise.web.server import heap
 
 TICKET = "leastwise.ticket"
+# The server buffers as much for any connection, so to count a body of this size would guard nothing.
+_UNCOUNTED_BYTES = 1 << 16
 _QUIET_SECONDS = 0.5
 
 
@@ -27,36 +30,33 @@ class AdmissionMiddleware:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         ticket = scope[TICKET] = Ticket(self._admission)
-        declared, arrived = declared_length(scope) or 0, 0
+        length = declared_length(scope)
+        if length is None or length > min(_UNCOUNTED_BYTES, settings().max_body_bytes):
+            receive = _within_memory(receive, ticket, length or 0)
 
-        async def receive_within_memory() -> Message:
-            nonlocal arrived
-            if declared and not arrived:
-                # A body that can't be taken is refused before the client is asked for it.
-                await _make_room(ticket, 0, declared)
-            message = await receive()
-            if piece := message.get("body"):
-                arrived += len(piece)
-                await _make_room(ticket, arrived, max(arrived, declared))
-            return message
-
-        async def send_and_release(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                self._admission.release(ticket, keep=ticket.memory)
-                if ticket.is_large and self._has_siblings and self._admission.is_working:
-                    # A connection stays with the worker that accepted it. A new one may find a worker that is idle.
-                    message["headers"] = [*message["headers"], (b"connection", b"close")]
-            elif ticket.is_large:
-                self._admission.release(ticket, keep=len(message.get("body", b"")))
+        async def release_and_send(message: Message) -> None:
+            if ticket.has_asked:
+                self._release_for(message, ticket)
             await send(message)
 
         try:
-            await self.app(scope, receive_within_memory, send_and_release)
+            await self.app(scope, receive, release_and_send)
         finally:
-            self._admission.abandon(ticket)
-            self._admission.release(ticket)
+            if ticket.has_asked:
+                self._admission.abandon(ticket)
+                self._admission.release(ticket)
             if ticket.is_large and self._owns_process:
                 self._clean_when_quiet()
+
+    def _release_for(self, message: Message, ticket: Ticket) -> None:
+        """While a reply is sent, its request holds no place, and no more memory than the reply takes."""
+        if message["type"] == "http.response.start":
+            self._admission.release(ticket, keep=ticket.memory)
+            if ticket.is_large and self._has_siblings and self._admission.is_working:
+                # A connection stays with the worker that accepted it. A new one may find a worker that is idle.
+                message["headers"] = [*message["headers"], (b"connection", b"close")]
+        else:
+            self._admission.release(ticket, keep=len(message.get("body", b"")))
 
     def _clean_when_quiet(self) -> None:
         if self._cleaning:
@@ -64,6 +64,23 @@ class AdmissionMiddleware:
         self._cleaning = asyncio.get_running_loop().call_later(_QUIET_SECONDS, heap.give_back)
 
 
-async def _make_room(ticket: Ticket, arrived: int, length: int) -> None:
-    check_size(length)
-    await ticket.acquire(Need(costs.body(arrived).memory, whole_upload=costs.body(length).memory))
+def _within_memory(receive: Receive, ticket: Ticket, declared: int) -> Receive:
+    arrived = 0
+
+    async def make_room() -> None:
+        length = max(arrived, declared)
+        check_size(length)
+        await ticket.acquire(Need(costs.body(arrived).memory, whole_upload=costs.body(length).memory))
+
+    async def receive_piece() -> Message:
+        nonlocal arrived
+        if declared and not arrived:
+            # A body that can't be taken is refused before the client is asked for it.
+            await make_room()
+        message = await receive()
+        if piece := message.get("body"):
+            arrived += len(piece)
+            await make_room()
+        return message
+
+    return receive_piece
