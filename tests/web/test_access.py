@@ -103,6 +103,11 @@ def test_other_callers_are_not(headers):
         Access("", "127.0.0.1").models(scope(**{"host": "localhost:8000"} | headers))
 
 
+def test_a_root_path_shows_a_proxy_that_adds_no_header():
+    with refused("forbidden", "proxy"):
+        Access("", "127.0.0.1").models(scope(host="127.0.0.1:8000") | {"root_path": "/stats"})
+
+
 @pytest.mark.parametrize("listening", ["0.0.0.0", "::", "192.0.2.1", ""])
 def test_a_service_that_listens_beyond_loopback_needs_keys_for_stored_models(listening):
     access = Access("", listening)

@@ -1,4 +1,4 @@
-"""Overload, slow and vanished clients, and the memory that is left afterwards."""
+"""Overload, clients that are slow or leave, and the memory that is left afterwards."""
 
 import gzip
 import json
@@ -64,10 +64,25 @@ def test_when_full_large_work_is_turned_away_and_small_work_flows(small, large):
         refused(reply, 503, "overloaded")
         assert int(reply.headers["Retry-After"]) > 0
         assert small.http.post("/predict", json={"coefficients": [1, 2], "X": [3]}).json()["predictions"] == [7]
+        upload = small.http.post("/fit", files={"file": ("rows.csv", LINE_CSV)}, data={"formula": "y ~ x"})
+        assert upload.json()["coefficients"] == [0.5, 1.5]
         assert small.http.get("/health").is_success
 
 
-def test_a_vanished_client_hands_its_memory_to_the_queue(small, large):
+def test_a_promise_of_bytes_holds_no_memory(small, large):
+    with begin_admitted(small, FILLING) as first, begin_admitted(small, FILLING) as second:
+        for connection in first, second:
+            connection.sendall(b"{")
+        assert post(small, "/fit", large[0])[0] == 200
+
+
+def test_uploads_that_can_t_all_fit_at_once_take_turns(large):
+    with serving(memory_bytes=MEMORY, queue_seconds=60) as server, ThreadPoolExecutor(8) as clients:
+        statuses = clients.map(lambda _: post(server, "/fit", large[0])[0], range(8))
+        assert list(statuses) == [200] * 8
+
+
+def test_a_client_that_leaves_hands_its_memory_to_the_queue(small, large):
     with ThreadPoolExecutor() as clients:
         with holding(small, FILLING):
             waiting = clients.submit(post, small, "/fit", large[0])

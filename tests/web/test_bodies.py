@@ -1,5 +1,6 @@
 import gzip
 import json
+import tempfile
 from contextlib import suppress
 
 import pytest
@@ -47,6 +48,29 @@ def test_a_declared_charset_is_used(http):
     assert reply.json()["terms"] == ["(Intercept)", "рост"]
 
 
+@pytest.mark.parametrize("filename", ["rows.csv", None])
+def test_a_part_s_charset_is_used_unless_an_option_names_another(http, filename):
+    content = LINE_CSV.decode().replace("x", "рост").encode("cp1251")
+
+    def terms(charset, **options):
+        files = {"file": (filename, content, f"text/csv; charset={charset}")}
+        return http.post("/fit", files=files, data={"formula": "y ~ .", **options}).json()["terms"]
+
+    assert terms("windows-1251") == terms("koi8-r", encoding="cp1251") == ["(Intercept)", "рост"]
+
+
+def test_a_field_that_is_not_utf8_is_refused_and_not_guessed_at(http):
+    reply = http.post("/fit", files=UPLOAD | {"formula": (None, "y ~ рост".encode("cp1251"))})
+    assert "not UTF-8" in refused(reply, 422, "invalid_request")
+
+
+def test_a_large_upload_never_goes_to_disk(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: pytest.fail("A file was opened."))
+    content = bytes(5 << 20)
+    for head in HEAD, HEAD.replace(b'"file"', b'"file"; filename="rows.csv"'):
+        assert split_parts(head + content + b"\r\n--edge--\r\n", FORM)[0].content == content
+
+
 def test_any_body_may_be_gzip(http):
     form = http.build_request("POST", "/fit", files=UPLOAD, data={"formula": "y ~ x"})
     bodies = [
@@ -61,6 +85,12 @@ def test_any_body_may_be_gzip(http):
 @pytest.mark.parametrize("body", [LINE_CSV, gzip.compress(LINE_CSV)[:-5], gzip.compress(LINE_CSV)[:-8] + bytes(8)])
 def test_damaged_gzip_is_refused(http, body):
     assert "gzip" in refused(http.post("/fit?formula=y~x", content=body, headers=CSV | GZIP), 400, "invalid_file")
+
+
+def test_gzip_that_shrinks_a_table_a_hundredfold_is_read_whole(http):
+    body = gzip.compress(LINE_CSV + LINE_CSV.removeprefix(b"x,y\n") * 300_000)
+    reply = http.post("/fit?formula=y~x", content=body, headers=CSV | GZIP).json()
+    assert (reply["n_samples"], reply["coefficients"]) == (4 * 300_001, pytest.approx([0.5, 1.5]))
 
 
 def test_gzip_without_its_header_is_named(http):

@@ -1,0 +1,134 @@
+"""Admission's rules, and the choice of where work runs."""
+
+import asyncio
+import time
+
+import leastwise
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from leastwise import budget
+from leastwise.errors import LeastwiseError
+from leastwise.limits import MIB
+from leastwise.model.document import read_model
+from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest
+from leastwise.web.load.admission import LONGEST_QUEUE, Admission, Need, Place, Ticket
+from leastwise.web.load.supervisors import ThreadSupervisor, is_tiny
+
+from tests.web.wire import LINE
+
+
+def admission():
+    return Admission(1000 * MIB, cores=2, has_several_owners=True)
+
+
+def ticket_of(accounts, owner):
+    ticket = Ticket(accounts)
+    ticket.owner = owner
+    return ticket
+
+
+@pytest.mark.parametrize("place", Place)
+def test_no_owner_takes_every_place_or_the_whole_queue(place):
+    accounts = admission()
+
+    def ask(owner):
+        return accounts.ask(ticket_of(accounts, owner), Need(0, place))
+
+    while ask("greedy") is None:
+        pass
+    for _ in range(LONGEST_QUEUE // 2 - 1):
+        assert ask("greedy") is not None
+    with pytest.raises(LeastwiseError, match="no room"):
+        ask("greedy")
+    assert not accounts.is_full
+    assert ask("other") is None
+    assert ask("other") is not None
+
+
+def test_a_place_that_is_freed_goes_to_whoever_has_waited_longest():
+    accounts = admission()
+    tickets = [Ticket(accounts) for _ in range(4)]
+    turns = [accounts.ask(ticket, Need(0, Place.LONG)) for ticket in tickets]
+    accounts.release(tickets[0])
+    assert [turn.done() for turn in turns[2:]] == [True, False]
+
+
+@given(st.lists(st.integers(1, 10), min_size=2, max_size=8), st.randoms(use_true_random=False))
+def test_uploads_in_any_order_stay_within_the_memory_and_all_arrive(lengths, random):
+    accounts, piece = admission(), 100 * MIB
+    uploads = {Ticket(accounts): length * piece for length in lengths}
+    turns = {}
+    while uploads:
+        moving = [ticket for ticket in uploads if turns.get(ticket) is None or turns[ticket].done()]
+        assert moving, "Every upload waits for another."
+        ticket = random.choice(moving)
+        if ticket.memory < uploads[ticket]:
+            turns[ticket] = accounts.ask(ticket, Need(ticket.memory + piece, whole_upload=uploads[ticket]))
+        else:
+            accounts.release(ticket)
+            del uploads[ticket]
+        assert accounts.memory_held <= accounts.memory
+    assert accounts.memory_held == 0
+
+
+def run_supervised(ticket, work):
+    async def run():
+        return await ThreadSupervisor(ticket, asyncio.Event().wait).run(Place.SHORT, work)
+
+    return asyncio.run(run())
+
+
+def test_work_that_outruns_its_estimate_gives_up_its_short_place():
+    ticket = Ticket(admission())
+
+    def work():
+        places, end = [], time.thread_time() + 0.5
+        while time.thread_time() < end:
+            budget.checkpoint()
+            places.append(ticket.place)
+        return places[0], places[-1]
+
+    assert run_supervised(ticket, work) == (Place.SHORT, Place.LONG)
+
+
+def test_a_refusal_passes_code_that_reports_errors_group_by_group():
+    def work():
+        try:
+            budget.reserve(budget.Cost(2000 * MIB))
+        except Exception:
+            return "one group failed"
+
+    with pytest.raises(LeastwiseError, match="LEASTWISE_MEMORY_BYTES"):
+        run_supervised(Ticket(admission()), work)
+
+
+def model(columns):
+    rows = np.random.default_rng(0).normal(size=(2 * columns, columns + 1))
+    return leastwise.fit(rows[:, 1:], rows[:, 0]).model
+
+
+def test_plain_requests_on_small_matrices_are_tiny():
+    assert is_tiny(FitRequest.parse(LINE))
+    assert is_tiny(CorrelationRequest.parse(LINE))
+    for given_model in model(20), read_model(model(20)):
+        assert is_tiny(PredictRequest.parse({"model": given_model, "X": np.ones((1000, 20)), "interval": "prediction"}))
+
+
+def test_nothing_is_tiny_whose_work_the_shapes_do_not_show():
+    row = np.ones((1, 2))
+    requests = [
+        FitRequest.parse({"X": np.ones((2, 500)), "y": [1, 2]}),
+        FitRequest.parse({"X": [1, 2], "y": np.ones((2, 500))}),
+        FitRequest.parse({"data": {"x": [1], "y": [2]}, "formula": "y ~ x"}),
+        FitRequest.parse(LINE | {"hypotheses": ["x1 = 0"]}),
+        CorrelationRequest.parse(LINE | {"method": "kendall"}),
+        PredictRequest.parse({"coefficients": np.ones((3, 500)), "X": row}),
+        PredictRequest.parse({"coefficients": [1, 2], "X": np.ones(100_000)}),
+        PredictRequest.parse({"model": model(100), "X": row}),
+        PredictRequest.parse({"model": read_model(model(100)), "X": row}),
+        PredictRequest.parse({"model": {name: [part] for name, part in model(100).items()}, "X": row}),
+        MergeRequest.parse({"models": [model(2)]}),
+    ]
+    assert [place for place, request in enumerate(requests) if is_tiny(request)] == []
