@@ -128,13 +128,19 @@ def test_cells_are_limited(limit, cell):
     assert "LEASTWISE_MAX_CELLS" in failure('{"y": [' + f"{cell}," * 99_999 + "1]}").detail
 
 
-def test_memory_is_that_of_the_numbers():
-    body = json.dumps({"X": np.random.default_rng(0).normal(size=(20_000, 20)).tolist()}).encode()
-    tracemalloc.start()
-    X = decode_json(body)["X"]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.4 * X.nbytes
+def test_memory_grows_by_that_of_the_numbers(small_pieces):
+    def peak(rows):
+        body = json.dumps({"X": np.random.default_rng(0).normal(size=(rows, 20)).tolist()}).encode()
+        tracemalloc.start()
+        try:
+            decode_json(body)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    # A difference, since each parser also takes a fixed amount for the piece in hand.
+    added_bytes = 20_000 * 20 * 8
+    assert 0.9 * added_bytes < peak(25_000) - peak(5_000) < 1.2 * added_bytes
 
 
 def test_threads_do_not_share_a_parser():

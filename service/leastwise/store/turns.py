@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 # A turn lasts for this many times as long as the work took before, and some seconds more for the write.
 _WORK_MARGIN = 3
 _WRITE_SECONDS = 1
-_POLL_SECONDS = 0.005
+# Those far back in the line look less often, since looking takes time from the one at work.
+_QUICKEST_TURN_SECONDS = 0.005
+_LONGEST_SLEEP_SECONDS = 0.25
 
 
 class Turn:
@@ -50,11 +52,12 @@ class Turn:
         """Until this turn is the first, or has expired."""
         while True:
             with self._backing.reading(self._owner) as queries:
-                behind_the_first = queries.waiting_turns(self._name)[1:]
-            if self._id not in behind_the_first:
+                line = queries.waiting_turns(self._name)
+            ahead = line.index(self._id) if self._id in line else 0
+            if ahead == 0:
                 return
             budget.checkpoint()
-            time.sleep(_POLL_SECONDS)
+            time.sleep(min(ahead * _QUICKEST_TURN_SECONDS, _LONGEST_SLEEP_SECONDS))
 
     def close(self) -> None:
         """Leave the line, if the writer gave up while in it."""
