@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from leastwise import budget
+from leastwise import budget, limits
 
 from tests.servers import serving
 
@@ -28,6 +28,15 @@ def supervised():
     token = budget.supervisor.set(lenient := Lenient())
     yield lenient
     budget.supervisor.reset(token)
+
+
+@pytest.fixture
+def database(tmp_path, monkeypatch):
+    """A new database for the calls and commands that run in this process."""
+    monkeypatch.setenv("LEASTWISE_DATABASE_URL", f"sqlite:///{tmp_path}/models.db")
+    limits.settings.cache_clear()
+    yield
+    limits.settings.cache_clear()
 
 
 @pytest.fixture(scope="session")

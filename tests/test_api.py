@@ -19,14 +19,6 @@ TYPES = ["Correlations", "FailedGroup", "Fit", "Groups", "ModelPage", "Notice", 
 TABLE = {"a": [0, 1, 2, 3, 5], "b": [1, 0, 4, 2, 2], "y": [4, 3, 17, 13, 17]}
 
 
-@pytest.fixture
-def database(tmp_path, monkeypatch):
-    monkeypatch.setenv("LEASTWISE_DATABASE_URL", f"sqlite:///{tmp_path}/models.db")
-    settings.cache_clear()
-    yield
-    settings.cache_clear()
-
-
 def test_the_public_names():
     assert dir(leastwise) == sorted([*CALLS, *TYPES, "Client", "LeastwiseError"])
     assert [getattr(leastwise, name).__name__ for name in dir(leastwise)] == dir(leastwise)

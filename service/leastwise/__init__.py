@@ -9,8 +9,9 @@ array([0.5, 2.3])
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
+
+from leastwise.catalog import PUBLIC
 
 # Everything is loaded on first use, so that `leastwise --help` does not wait for NumPy. Editors read `__init__.pyi`.
 _CLASSES = {
@@ -25,27 +26,19 @@ _CLASSES = {
     "PredictResult": "schemas.results",
     "StoredModel": "schemas.stored",
 }
+_CALLS = [operation.name for operation in PUBLIC]
 
-
-def _calls() -> list[str]:
-    return [operation.name for operation in import_module("leastwise.catalog").PUBLIC]
-
-
-def _is_submodule(name: str) -> bool:
-    """`from leastwise import budget` asks `__getattr__` first, and must not load the table of operations."""
-    return name.isidentifier() and find_spec(f"leastwise.{name}") is not None
+__all__ = [*_CLASSES, *_CALLS]
 
 
 def __dir__() -> list[str]:
-    return [*_CLASSES, *_calls()]
+    return __all__
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__all__":
-        return __dir__()
     if name in _CLASSES:
         owner = import_module(f"leastwise.{_CLASSES[name]}")
-    elif not _is_submodule(name) and name in _calls():
+    elif name in _CALLS:
         owner = import_module("leastwise.api").InProcess()
     else:
         raise AttributeError(f"module 'leastwise' has no attribute {name!r}")

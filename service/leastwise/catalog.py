@@ -1,8 +1,10 @@
 """The one table of operations. The routes, the Python API, the client and the command line are all made from it.
 
 An entry names its parts as "module:name", and they are imported on first use, so that `leastwise --help` does not wait
-for NumPy.
+for NumPy or pydantic.
 """
+
+from __future__ import annotations
 
 import re
 from collections.abc import Callable
@@ -12,17 +14,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
-from leastwise.schemas.options import (
-    CorrelationOptions,
-    FitOptions,
-    Options,
-    PredictOptions,
-    ReportOptions,
-    UpdateOptions,
-)
-from leastwise.schemas.stored import GetRequest, ListRequest
-
 if TYPE_CHECKING:
+    from leastwise.schemas.options import Options
     from leastwise.store.models import Models
 
 
@@ -46,7 +39,7 @@ class Operation:
     request: str
     result: str | None  # the reply as JSON has it, or None for no reply
     arguments: tuple[str, ...] = ()  # what Python and the command line take by position; files stand for `X` and `y`
-    options: type[Options] = Options  # the part of the request that the command line offers as flags
+    options: str = "schemas.options:Options"  # the part of the request that the command line offers as flags
     grows_model: bool = False  # given a stored name, it stores its result as that name's next version
     page_only: bool = False  # it serves the page, so it is a route and nothing else
 
@@ -65,6 +58,11 @@ class Operation:
     @cached_property
     def request_type(self) -> type[Options]:
         kind: type[Options] = _load(self.request)
+        return kind
+
+    @cached_property
+    def options_type(self) -> type[Options]:
+        kind: type[Options] = _load(self.options)
         return kind
 
     @cached_property
@@ -94,14 +92,14 @@ class Operation:
         """Whether running this request may wait for the database."""
         return bool(_load("store.named:uses_store")(request))
 
-    def from_cache(self, request: Options, models: "Models") -> Options | None:
+    def from_cache(self, request: Options, models: Models) -> Options | None:
         """The request with its stored model filled in, so that it needs no database. None if that would take a wait."""
         if self.grows_model:
             return None
         filled: Options | None = _load("store.named:from_cache")(request, models)
         return filled
 
-    def run(self, request: Options, models: "Models | None" = None, idempotency: str | None = None, **path: str) -> Any:
+    def run(self, request: Options, models: Models | None = None, idempotency: str | None = None, **path: str) -> Any:
         """`models` are by default the local user's. `idempotency` is the request's Idempotency-Key."""
         run: Callable[..., Any] = _load("store.named:run")
         return run(_load(self.function), request, models, idempotency, grows_model=self.grows_model)
@@ -124,10 +122,10 @@ class StoreOperation(Operation):
     def uses_store(self, request: Options) -> bool:
         return True
 
-    def from_cache(self, request: Options, models: "Models") -> None:
+    def from_cache(self, request: Options, models: Models) -> None:
         return None
 
-    def run(self, request: Options, models: "Models | None" = None, idempotency: str | None = None, **path: str) -> Any:
+    def run(self, request: Options, models: Models | None = None, idempotency: str | None = None, **path: str) -> Any:
         return _load(self.function)(request, models or _load("store.models:Models")(), idempotency, **path)
 
 
@@ -139,7 +137,7 @@ _ENTRIES = [
         request="schemas.requests:FitRequest",
         result="schemas.results:FitOrGroups",
         arguments=("X", "y"),
-        options=FitOptions,
+        options="schemas.options:FitOptions",
     ),
     Operation(
         name="predict",
@@ -148,16 +146,16 @@ _ENTRIES = [
         request="schemas.requests:PredictRequest",
         result="schemas.results:PredictResult",
         arguments=("model", "X"),
-        options=PredictOptions,
+        options="schemas.options:PredictOptions",
     ),
     Operation(
         name="correlation",
-        summary="Correlate columns",
+        summary="Correlate the columns of a table",
         function="operations.correlation:correlate",
         request="schemas.requests:CorrelationRequest",
         result="schemas.results:CorrelationResult",
         arguments=("X", "y"),
-        options=CorrelationOptions,
+        options="schemas.options:CorrelationOptions",
     ),
     Operation(
         name="update",
@@ -166,7 +164,7 @@ _ENTRIES = [
         request="schemas.requests:UpdateRequest",
         result="schemas.results:FitResult",
         arguments=("model", "X", "y"),
-        options=UpdateOptions,
+        options="schemas.options:UpdateOptions",
         grows_model=True,
     ),
     Operation(
@@ -176,7 +174,7 @@ _ENTRIES = [
         request="schemas.requests:MergeRequest",
         result="schemas.results:FitResult",
         arguments=("models",),
-        options=ReportOptions,
+        options="schemas.options:ReportOptions",
     ),
     StoreOperation(
         name="list_models",
@@ -185,7 +183,7 @@ _ENTRIES = [
         function="store.named:list_models",
         request="schemas.stored:ListRequest",
         result="schemas.stored:ModelPage",
-        options=ListRequest,
+        options="schemas.stored:ListRequest",
     ),
     StoreOperation(
         name="get_model",
@@ -195,7 +193,7 @@ _ENTRIES = [
         request="schemas.stored:GetRequest",
         result="schemas.stored:StoredModel",
         arguments=("name", "version"),
-        options=GetRequest,
+        options="schemas.stored:GetRequest",
     ),
     StoreOperation(
         name="put_model",

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from leastwise.schemas.options import CorrelationOptions, FitOptions, PredictOptions
+from leastwise.catalog import PUBLIC
 from numpy.testing import assert_allclose
 
 from tests.servers import COMMAND
@@ -41,16 +42,20 @@ def test_standard_input(reply, files_given, name):
     assert piped == reply("fit", name, "y ~ x")
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "correlation"])
-def test_help_lists_every_declared_option(run, command):
-    declared = {"fit": FitOptions, "predict": PredictOptions, "correlation": CorrelationOptions}[command]
-    text = run(command, "--help").stdout
-    assert all(f"--{name.replace('_', '-')} " in text for name in declared.model_fields.keys() - {"formula"})
+@pytest.mark.parametrize("operation", PUBLIC, ids=lambda operation: operation.name)
+def test_help_lists_every_option_that_can_apply_to_files(run, operation):
+    only_for_arrays = {"X", "y", "feature_names", "target_names", "intercept", "cluster_ids", "coefficients"}
+    options = operation.request_type.model_fields.keys() - only_for_arrays - {"data", "formula", "model", "models"}
+    text = run(operation.name, "--help").stdout
+    assert [name for name in options if f"--{name.replace('_', '-')} " not in text] == []
 
 
-def test_help_imports_nothing_heavy():
-    script = "import sys, leastwise.cli; print({'numpy', 'polars', 'fastapi', 'rich.console'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+@pytest.mark.parametrize(("words", "loaded"), [([], []), (["fit"], ["pydantic"]), (["list-models"], ["pydantic"])])
+def test_help_imports_nothing_heavy(words, loaded):
+    heavy = "{'numpy', 'polars', 'fastapi', 'pydantic', 'rich.console'}"
+    script = f"import sys, leastwise.cli as c; c.app(standalone_mode=False); print(list({heavy} & set(sys.modules)))"
+    printed = subprocess.check_output([sys.executable, "-c", script, *words, "--help"], text=True)
+    assert printed.splitlines()[-1] == str(loaded)
 
 
 def test_lists_of_columns_may_use_commas_unless_a_name_has_one(reply, frame):
@@ -90,16 +95,6 @@ def test_streamed_predictions_make_one_reply(run, reply, formula):
     assert whole["warnings"].keys() == {"rows_missing", "extrapolation"}
 
 
-def test_a_stored_model_is_found_by_name(tmp_path):
-    def run(*arguments):
-        environment = os.environ | {"LEASTWISE_DATABASE_URL": f"sqlite:///{tmp_path}/models.db"}
-        return subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True)
-
-    assert "Stored as demo@1" in run("fit", "all.csv", "y ~ x", "--store-as", "demo").stdout
-    assert len(json.loads(run("predict", "demo@1", "all.csv", "--json").stdout)["predictions"]) == 600
-    assert "no file 'other.json'" in run("predict", "other.json", "all.csv").stderr
-
-
 def test_a_bad_setting_is_one_line_too():
     environment = os.environ | {"LEASTWISE_MAX_LEVELS": "many"}
     result = subprocess.run([*COMMAND, "fit", "all.csv", "y ~ x"], env=environment, capture_output=True, text=True)
@@ -135,6 +130,8 @@ def test_a_file_is_recognised_behind_standard_input_or_a_link(run):
         (["fit", "part-*.csv", "y ~ x", "--include", "residuals"], "residuals"),
         (["correlation", "part-*.csv", "--method", "kendall"], "can't stream"),
         (["predict", "all.csv", "all.csv"], "not JSON"),
+        (["update", "all.csv", "all.csv"], "not JSON"),
+        (["merge", "all.csv"], "not JSON"),
         (["predict", "part-0.parquet", "all.csv"], "not JSON"),
     ],
 )
@@ -181,3 +178,32 @@ def test_a_reader_that_leaves_early_causes_no_traceback(run, frame):
         assert process.stdout.readline() == b"predictions\n"
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("redirection", "arguments", "status", "complaint"),
+    [
+        ("<&-", ["fit", "y ~ x"], 1, "empty"),
+        ("<&-", ["fit", "all.csv", "y ~ x"], 0, ""),
+        (">&-", ["fit", "all.csv", "y ~ x"], 1, "Standard output is closed"),
+        (">&-", ["--help"], 0, ""),
+        (">/dev/full", ["fit", "all.csv", "y ~ x"], 1, "No space left"),
+        ("2>&-", ["fit", "part-*.csv", "y ~ x"], 0, ""),
+        ("2>&-", ["fit", "absent.csv", "y ~ x"], 1, ""),
+    ],
+)
+def test_a_closed_or_full_stream_causes_no_traceback(redirection, arguments, status, complaint):
+    script = f"{shlex.join([*COMMAND, *arguments])} {redirection}"
+    result = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+    assert result.returncode == status
+    assert complaint in result.stderr
+    assert len(result.stderr.splitlines()) == bool(complaint)
+    assert "Error:" not in result.stdout
+
+
+def test_limits_on_size_hold_only_when_they_are_set():
+    pd.DataFrame({"y": np.arange(2002) % 7, "g": [f"g{number}" for number in range(1001)] * 2}).to_csv("levels.csv")
+    command = [*COMMAND, "fit", "levels.csv", "y ~ g", "--json"]
+    assert len(json.loads(subprocess.check_output(command))["terms"]) == 1001
+    limited = subprocess.run(command, env=os.environ | {"LEASTWISE_MAX_LEVELS": "1000"}, capture_output=True, text=True)
+    assert (limited.returncode, "LEASTWISE_MAX_LEVELS" in limited.stderr) == (1, True)

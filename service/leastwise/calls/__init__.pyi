@@ -301,7 +301,7 @@ class Calls:
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
     ) -> Correlations:
-        """Correlate columns.
+        """Correlate the columns of a table.
 
         Covariances and correlations among the columns of `X` and `y`, or of the table `data`.
 

@@ -1,83 +1,94 @@
-"""`leastwise fit` and `leastwise correlation`."""
+"""An operation as a command: its arguments and flags, and its errors as one line with no traceback."""
 
-import os
+import sys
+from collections.abc import Callable
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NoReturn
 
-from leastwise.catalog import OPERATIONS
-from leastwise.cli.inputs import Inputs
-from leastwise.cli.terminal import show, show_json
-from leastwise.errors import quote
-from leastwise.operations.correlation import correlate
-from leastwise.report import summary
-from leastwise.report.text import as_text
-from leastwise.schemas.options import refusal
-from leastwise.schemas.requests import CorrelationRequest, FitRequest
-from leastwise.schemas.results import FitResult
-from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Table
-from leastwise.tables.json.encoder import encode_json
+import typer
+
+from leastwise.catalog import Operation
+from leastwise.cli.flags import flags, split_choices
+from leastwise.errors import LeastwiseError
+
+_MODEL = "A file from --save or --json, or a stored name or name@version"
+_FILES = "Files or quoted globs: CSV, TSV, JSON, JSON Lines, Parquet, Arrow or XLSX. By default standard input"
+_FORMULA = "The model in R's notation, such as 'y ~ log(x) + group'"
+_IN_MEMORY = "Read one large file whole, for options that can't stream"
+_SCHEDULER = "Read the files on this Dask scheduler's workers"
 
 
-def fit(inputs: Inputs, options: dict[str, Any], as_json: bool, save: Path | None) -> None:
-    if "~" not in options["formula"] and (not inputs.patterns or os.path.exists(options["formula"])):
-        raise refusal("formula", "The formula comes last, in quotes, as in: leastwise fit data.csv 'y ~ x1 + x2'.")
-    # Parsed first without the data, so that a mistaken option is found before any file is read.
-    request = FitRequest.parse({**options, "data": {}})
-    if save is not None:
-        request.forbid("by", because="fits a model for each group, but --save writes one", remedy="Use --json instead")
-        _check_destination(save, inputs.paths)
-    with inputs.data(request) as data:
-        result = OPERATIONS["fit"].run(FitRequest.parse({**_unjoined(options, data), "data": data}))
-    if save is not None and isinstance(result, FitResult):
-        _replace(save, encode_json(result.model) + b"\n")
-    if as_json:
-        show_json(encode_json(result))
-    else:
-        show(
-            as_text(summary.describe_fit(result) if isinstance(result, FitResult) else summary.describe_groups(result))
-        )
+def _parameter(name: str, kind: Any, shown: Any, default: Any = Parameter.empty) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[kind, shown], default=default)
 
 
-def correlation(inputs: Inputs, options: dict[str, Any], as_json: bool) -> None:
-    with inputs.data(CorrelationRequest.parse({**options, "data": {}})) as data:
-        result = correlate(CorrelationRequest.parse({**_unjoined(options, data), "data": data}))
-    if as_json:
-        show_json(encode_json(result))
-    else:
-        show(result.summary())
+# What stands on the command line for each argument that an operation may have.
+_ARGUMENTS = {
+    "name": _parameter("name", str, typer.Argument(help="The name of a stored model")),
+    "model": _parameter("model", str, typer.Argument(help=_MODEL)),
+    "models": _parameter("models", list[str], typer.Argument(help=f"{_MODEL}, for each model")),
+    "X": _parameter("files", list[str] | None, typer.Argument(help=_FILES, show_default=False), None),
+    "formula": _parameter("formula", str, typer.Argument(help=_FORMULA)),
+}
+_AS_JSON = _parameter("as_json", bool, typer.Option("--json", help="Print the API's reply"), False)
+_SAVE = _parameter(
+    "save", Path | None, typer.Option(metavar="FILE", help="Write the model document to this file"), None
+)
+_STREAMING = [
+    _parameter("in_memory", bool, typer.Option("--in-memory", help=_IN_MEMORY), False),
+    _parameter("scheduler", str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER), None),
+]
 
 
-def _unjoined(options: dict[str, Any], data: Table | Chunks) -> dict[str, Any]:
-    """`options` with `--columns a,b` as two names, unless one column is called `a,b`."""
-    joined = [name for name in ("columns", "given", "by", "cluster") if "," in "".join(options.get(name) or ())]
-    known = set((data.first() if isinstance(data, Chunks) else data).names) if joined else set()
-
-    def names(text: str) -> list[str]:
-        return [text] if text in known else [part.strip() for part in text.split(",")]
-
-    return options | {option: [name for text in options[option] for name in names(text)] for option in joined}
+def command(operation: Operation, name: str) -> Any:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(name, help=f"{operation.summary}.")(_function(operation))
+    return typer.main.get_command(app)
 
 
-def _check_destination(path: Path, sources: list[str]) -> None:
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise refusal("save", f"--save can't write {quote(path)}. Name a file in a folder that you may write to.")
-    places = ["/dev/stdin" if source == "-" else source for source in sources]
-    if path.is_file() and any(os.path.exists(place) and path.samefile(place) for place in places):
-        raise refusal("save", f"--save would overwrite {quote(path)}, which holds the data. Name another file.")
+def _function(operation: Operation) -> Callable[..., None]:
+    """The function that Typer calls, with a signature that declares the command."""
+
+    def run(**given: Any) -> None:
+        if sys.__stdout__ is None:
+            _fail("Standard output is closed. To discard the result, send it to /dev/null.")
+        try:
+            # Imported here, so that `--help` does not wait for NumPy.
+            from leastwise.cli import running
+
+            running.run(operation, **split_choices(operation.options_type, given))
+        except LeastwiseError as error:
+            _fail(error.detail)
+        except MemoryError:
+            _fail("The machine ran out of memory. Use fewer columns, or leave out --in-memory.")
+        except BrokenPipeError:
+            raise  # Typer ends quietly when the reader has left.
+        except OSError as error:
+            _fail(f"{error.filename or 'The output'}: {error.strerror}.")
+
+    parameters = _parameters(operation)
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
-def _replace(path: Path, content: bytes) -> None:
-    """Write a file so that a full disk or an interruption leaves the earlier model whole."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)
-        return
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def _parameters(operation: Operation) -> list[Parameter]:
+    options = operation.options_type.model_fields
+    parameters = [_ARGUMENTS[name] for name in operation.arguments if name in _ARGUMENTS]
+    if "formula" in options:
+        parameters.append(_ARGUMENTS["formula"])
+    if operation.result is not None:
+        parameters.append(_AS_JSON)
+    if "store_as" in options:
+        parameters.append(_SAVE)
+    if operation.streams:
+        parameters += _STREAMING
+    return parameters + [flag for flag in flags(operation.options_type) if flag.name not in _ARGUMENTS]
+
+
+def _fail(message: str) -> NoReturn:
+    from leastwise.cli.terminal import complain
+
+    complain([f"Error: {message}"])
+    raise typer.Exit(1)

@@ -1,0 +1,106 @@
+"""What a command does: gather its models and files into a request, run the operation, and print the result."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from leastwise.catalog import Operation
+from leastwise.cli import model_files, predictions
+from leastwise.cli.inputs import Inputs
+from leastwise.cli.terminal import show, show_json
+from leastwise.report import summary
+from leastwise.report.text import Grid, as_text
+from leastwise.schemas.options import ReadOptions, refusal
+from leastwise.schemas.requests import PredictRequest
+from leastwise.schemas.results import GroupsResult
+from leastwise.schemas.stored import ModelPage, StoredModel
+from leastwise.tables.chunks import Chunks
+from leastwise.tables.json.encoder import encode_json
+
+_LISTS_OF_COLUMNS = ("columns", "given", "by", "cluster")
+
+
+def run(
+    operation: Operation,
+    files: list[str] | None = None,
+    as_json: bool = False,
+    save: Path | None = None,
+    in_memory: bool = False,
+    scheduler: str | None = None,
+    **options: Any,
+) -> None:
+    path = {name: options.pop(name) for name in operation.path_parameters}
+    inputs = Inputs(files, in_memory, scheduler)
+    if "formula" in options:
+        _check_formula_is_last(options["formula"], files)
+    if "models" in options:
+        options["models"] = [model_files.find(text) for text in options["models"]]
+    if "model" in options:
+        # A stored model grows under its name, so the name is kept.
+        options["model"] = model_files.find(options["model"], keep_name=operation.grows_model)
+
+    # Parsed without the data, so that a mistaken option is found before any file is read.
+    request = operation.request_type.parse(options | {"data": {}} if operation.takes_rows else options)
+    if save is not None:
+        request.forbid("by", because="fits a model for each group, but --save writes one", remedy="Use --json instead")
+        model_files.check_destination(save, inputs.paths if operation.takes_rows else [])
+
+    if isinstance(request, PredictRequest):
+        predictions.predict(request, inputs, as_json)
+        return
+    if isinstance(request, ReadOptions):
+        with inputs.data(request) as data:
+            result = operation.run(operation.request_type.parse(_split_columns(options, data) | {"data": data}))
+    else:
+        result = operation.run(request, None, None, **path)
+
+    if save is not None:
+        model_files.write(save, result.model)
+    if as_json:
+        show_json(encode_json(result))
+    elif result is not None:
+        _show(operation, result)
+
+
+def _check_formula_is_last(formula: str, files: list[str] | None) -> None:
+    if "~" not in formula and (not files or os.path.exists(formula)):
+        raise refusal("formula", "The formula comes last, in quotes, as in: leastwise fit data.csv 'y ~ x1 + x2'.")
+
+
+def _split_columns(options: dict[str, Any], data: Any) -> dict[str, Any]:
+    """`options` with `--columns a,b` as two names, unless one column is called `a,b`."""
+    joined = [option for option in _LISTS_OF_COLUMNS if any("," in text for text in options.get(option) or ())]
+    if not joined:
+        return options
+    known = set((data.first() if isinstance(data, Chunks) else data).names)
+
+    def names(text: str) -> list[str]:
+        return [text] if text in known else [part.strip() for part in text.split(",")]
+
+    return options | {option: [name for text in options[option] for name in names(text)] for option in joined}
+
+
+def _show(operation: Operation, result: Any) -> None:
+    match result:
+        case GroupsResult():
+            # Every group, where a result's own summary stops after a few.
+            show(as_text(summary.describe_groups(result)))
+        case ModelPage():
+            show(_describe_page(result))
+        case StoredModel() if operation.may_store:
+            show(f"Stored as {result.name}@{result.version}")
+        case _ if hasattr(result, "summary"):
+            show(result.summary())
+        case _:
+            show_json(encode_json(result))
+
+
+def _describe_page(page: ModelPage) -> str:
+    if not page.models:
+        return "There are no stored models to list."
+    columns = [
+        ("Version", [str(model.version) for model in page.models]),
+        ("Updated", [model.updated_at for model in page.models]),
+    ]
+    grid = Grid("Models", [model.name for model in page.models], columns)
+    return as_text([grid, [f"There are more. List them with --after {page.next}"] if page.next else []])
