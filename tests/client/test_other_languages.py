@@ -31,12 +31,38 @@ def run(language, code):
     return subprocess.run(RUNNERS[language], input=code, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def example(language, server):
+    (code,) = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+    return code.replace("localhost:8000", f"127.0.0.1:{server.port}")
+
+
 @pytest.mark.parametrize("language", RUNNERS)
 def test_the_example_predicts(server, language):
-    (code,) = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
-    printed = run(language, code.replace("localhost:8000", f"127.0.0.1:{server.port}"))
+    printed = run(language, example(language, server))
     # The line through the example's rows is 0.5 + 2.3x.
     assert float(re.findall(r"\d+\.\d+", printed)[-1]) == pytest.approx(6.25)
+
+
+R_BESIDE_LM = """
+cars <- mtcars[c("mpg", "wt")]  # It has row names.
+cars$gear <- factor(mtcars$gear, levels = c(9, 4, 3, 5))  # No row has the first level.
+cars$`dose mg` <- factor(rep(c(0.5, 1, 2, 2), 8), levels = c(2, 0.5, 1))
+cars$size <- factor(ifelse(mtcars$cyl > 4, "large", "small"), levels = c("small", "large"))
+for (formula in c(mpg ~ ., log(mpg) ~ 0 + wt * size, mpg ~ . - size + I(wt^2))) {
+  ours <- fit_model(formula, cars)
+  theirs <- lm(formula, cars)
+  stopifnot(all.equal(sort(ours$coefficients), sort(unname(coef(theirs))), tolerance = 1e-10))
+  predicted <- post("/predict", model = ours$model, data = cars)$predictions
+  stopifnot(all.equal(predicted, unname(fitted(theirs)), tolerance = 1e-10))
+  cat("agrees\\n")
+}
+"""
+
+
+def test_the_r_example_keeps_factors_and_sends_no_row_names(server):
+    unexpanded = 'cat(post("/fit", formula = "mpg ~ .", data = mtcars[c("mpg", "wt")])$terms)'
+    printed = run("r", example("r", server) + R_BESIDE_LM + unexpanded)
+    assert printed.splitlines()[1:] == ["agrees", "agrees", "agrees", "(Intercept) wt"]
 
 
 @pytest.mark.parametrize(
