@@ -18,9 +18,13 @@ MANY = ", ".join(["1.5"] * 30)
 
 
 @pytest.fixture(params=["simdjson", "orjson"])
-def small_pieces(request, monkeypatch):
+def either_parser(request, monkeypatch):
     if request.param == "orjson":
         monkeypatch.setattr(number_lists, "simdjson", None)
+
+
+@pytest.fixture
+def small_pieces(either_parser, monkeypatch):
     for module in (number_lists, decoder, record_lists):
         monkeypatch.setattr(module, "PIECE_BYTES", 40)
     monkeypatch.setattr(decoder, "_SHORTEST", 1)
@@ -128,7 +132,7 @@ def test_cells_are_limited(limit, cell):
     assert "LEASTWISE_MAX_CELLS" in failure('{"y": [' + f"{cell}," * 99_999 + "1]}").detail
 
 
-def test_memory_grows_by_that_of_the_numbers(small_pieces):
+def test_memory_grows_by_that_of_the_numbers(either_parser):
     def peak(rows):
         body = json.dumps({"X": np.random.default_rng(0).normal(size=(rows, 20)).tolist()}).encode()
         tracemalloc.start()
