@@ -18,7 +18,7 @@ from leastwise.web import metrics
 
 LONGEST_QUEUE = 200
 # Requests that need no more than this may overdraw the memory, so that large ones never shut them out.
-SMALL_NEED = 4 * MIB
+_SMALL_NEED = 4 * MIB
 _OVERDRAFT = 32 * MIB
 # Uploads fill only this share of the memory. The rest is for the work that follows them.
 _UPLOADS_SHARE = 0.7
@@ -130,7 +130,7 @@ class Admission:
         if wanted <= ticket.memory:
             return True
         held_by_others = self.memory_held - ticket.memory
-        if wanted <= SMALL_NEED:
+        if wanted <= _SMALL_NEED:
             return held_by_others + wanted <= self.memory + _OVERDRAFT
         if need.whole_upload and held_by_others > _IDLE_SHARE * self.memory:
             return held_by_others + wanted <= _UPLOADS_SHARE * self.memory
@@ -148,8 +148,7 @@ class Admission:
     def _lend(self, ticket: "Ticket", memory: int) -> None:
         self.memory_held += memory - ticket.memory
         ticket.memory = memory
-        if memory > SMALL_NEED:
-            ticket.is_large = True
+        ticket.most_memory = max(ticket.most_memory, memory)
 
     def _seat(self, ticket: "Ticket", place: Place | None) -> None:
         if ticket.place:
@@ -190,11 +189,14 @@ class Ticket:
     def __init__(self, admission: Admission) -> None:
         self.admission = admission
         self.owner = ""
-        self.memory = 0
+        self.memory = self.most_memory = 0
         self.place: Place | None = None
         self.has_asked = False
-        self.is_large = False
         self.is_abandoned = False
+
+    @property
+    def is_large(self) -> bool:
+        return self.most_memory > _SMALL_NEED
 
     async def acquire(self, need: Need) -> None:
         if turn := self.admission.ask(self, need):

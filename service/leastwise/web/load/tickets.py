@@ -43,10 +43,11 @@ class AdmissionMiddleware:
             await self.app(scope, receive, release_and_send)
         finally:
             if ticket.has_asked:
+                scope["log"]["memory"] = ticket.most_memory
                 self._admission.abandon(ticket)
                 self._admission.release(ticket)
-            if ticket.is_large and self._owns_process:
-                self._clean_when_quiet()
+                if ticket.is_large and self._owns_process:
+                    self._clean_when_quiet()
 
     def _release_for(self, message: Message, ticket: Ticket) -> None:
         """While a reply is sent, its request holds no place, and no more memory than the reply takes."""
