@@ -17,7 +17,7 @@ def body(size: int) -> Cost:
     return Cost(_BODY_COPIES * size)
 
 
-def is_tiny(rows: int, width: int) -> bool:
+def is_tiny(rows: int, width: float) -> bool:
     """Whether a plain fit, correlation or prediction of this shape takes a few milliseconds at most."""
     return width <= _TINY_WIDTH and rows * width <= _TINY_CELLS
 

@@ -14,7 +14,8 @@ from leastwise.limits import MIB
 from leastwise.model.document import read_model
 from leastwise.schemas.requests import CorrelationRequest, FitRequest, MergeRequest, PredictRequest
 from leastwise.web.load.admission import LONGEST_QUEUE, Admission, Need, Place, Ticket
-from leastwise.web.load.supervisors import ThreadSupervisor, is_tiny
+from leastwise.web.load.supervisors import ThreadSupervisor
+from leastwise.web.load.tiny import is_tiny
 
 from tests.web.wire import LINE
 

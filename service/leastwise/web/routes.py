@@ -12,7 +12,8 @@ from leastwise.schemas.options import Options
 from leastwise.web import replies
 from leastwise.web.calls import Call, OperationRoute
 from leastwise.web.load.admission import Place
-from leastwise.web.load.supervisors import is_tiny, run_unhindered
+from leastwise.web.load.supervisors import run_unhindered
+from leastwise.web.load.tiny import is_tiny
 from leastwise.web.stored import work_with_store
 
 

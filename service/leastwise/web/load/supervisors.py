@@ -1,4 +1,4 @@
-"""Where a request's work runs, and who answers when it reserves its cost or asks whether it may go on."""
+"""Running a request's work, and answering when it reserves its cost or asks whether it may go on."""
 
 import asyncio
 import math
@@ -9,25 +9,18 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
-import numpy as np
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from leastwise import budget, costs
+from leastwise import budget
 from leastwise.budget import Cost
 from leastwise.errors import LeastwiseError
 from leastwise.limits import MIB, settings
-from leastwise.model.model import Model
-from leastwise.schemas.options import Options
 from leastwise.web.load.admission import Need, Place, Ticket
 from leastwise.web.server import machine
 
 Result = TypeVar("Result")
 
-# With these options alone, the work follows from the shapes. Any other, a new one too, sends it to a thread.
-_PLAIN_OPTIONS = frozenset(
-    {"X", "y", "feature_names", "target_names", "intercept", "model", "coefficients", "interval", "confidence"}
-)
 # Work is long once it has reserved this many operations, or has taken this much of its thread's time.
 _LONG_OPERATIONS = 4e9
 _LONG_SECONDS = 0.4
@@ -35,22 +28,6 @@ _LONG_SECONDS = 0.4
 _MEASURING_BYTES = 32 * MIB
 # Admission limits the threads.
 _NO_LIMIT = anyio.CapacityLimiter(math.inf)
-
-
-def is_tiny(request: Options) -> bool:
-    """Whether the request itself shows that its work takes less time than is worth a thread."""
-    fields = vars(request)
-    if "X" not in request.model_fields_set or not request.model_fields_set <= _PLAIN_OPTIONS:
-        return False
-    widths = [array.shape[1] for array in fields.values() if isinstance(array, np.ndarray) and array.ndim == 2]
-    model = fields.get("model")
-    if isinstance(model, Model):
-        widths.append(len(model.tally.design.columns) + len(model.tally.design.target_labels))
-    elif isinstance(model, dict) and all(isinstance(part, str | int) for part in model.values()):
-        widths.append(costs.widest_model(sum(len(str(part)) for part in model.values())))
-    elif model is not None:
-        return False
-    return costs.is_tiny(len(fields["X"]), max(widths, default=1))
 
 
 class _Unhindered:
