@@ -1,16 +1,14 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema_rs
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.servers import ROOT, need, serving
+from tests.servers import ROOT, serving
 
 FILE = ROOT / "openapi/openapi.json"
 DOCUMENT = json.loads(FILE.read_text())
@@ -99,15 +97,7 @@ def test_schemathesis_finds_no_reply_outside_the_document(tmp_path):
         assert server.log().count('"route":"/fit"') >= 25
 
 
-def test_a_generated_typescript_client_fits_and_predicts(server, tmp_path):
-    npm = need(shutil.which("npm"), "Node and npm")
-    shutil.copytree(Path(__file__).with_name("typescript"), tmp_path, dirs_exist_ok=True)
-    shutil.copy(FILE, tmp_path)
-
-    def run(*arguments):
-        return subprocess.run([npm, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=300)
-
-    need(run("install", "--no-audit", "--no-fund", "--ignore-scripts").returncode == 0, "the npm registry")
-    result = run("start", "--silent", "--", server.url)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert json.loads(result.stdout.splitlines()[-1]) == {"predictions": [2, 3.5], "refusal": "shape_mismatch"}
+def test_x_is_taken_but_not_listed(http):
+    # Generators give `X` and `x` one name, and then send only one of them.
+    assert {"X", "x"} & DOCUMENT["components"]["schemas"]["FitRequest"]["properties"].keys() == {"X"}
+    assert http.post("/fit", json={"x": [1, 2, 3], "y": [1, 3, 2]}).json()["coefficients"] == pytest.approx([1, 0.5])

@@ -11,10 +11,11 @@ import typer
 from leastwise.catalog import Operation
 from leastwise.cli.flags import flags, split_choices
 from leastwise.errors import LeastwiseError
+from leastwise.schemas.options import FitOptions
 
 _MODEL = "A file from --save or --json, or a stored name or name@version"
 _FILES = "Files or quoted globs: CSV, TSV, JSON, JSON Lines, Parquet, Arrow or XLSX. By default standard input"
-_FORMULA = "The model in R's notation, such as 'y ~ log(x) + group'"
+_FORMULA = FitOptions.model_fields["formula"].description
 _IN_MEMORY = "Read one large file whole, for options that can't stream"
 _SCHEDULER = "Read the files on this Dask scheduler's workers"
 

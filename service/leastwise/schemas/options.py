@@ -13,6 +13,9 @@ from leastwise.schemas.suggestions import describe_unknown
 
 Item = TypeVar("Item")
 
+# The JSON schema of any object. Without the second entry, client generators read it as one that has no members.
+OBJECT = {"type": "object", "additionalProperties": True}
+
 
 def _boxed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value

@@ -10,6 +10,7 @@ from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
 from leastwise.schemas.arrays import Floats, InputArray, to_array
 from leastwise.schemas.options import (
+    OBJECT,
     CorrelationOptions,
     FitOptions,
     Many,
@@ -43,8 +44,8 @@ def _refuse_named_weights(weights: str | Floats | None) -> None:
         raise refusal("sample_weights", "With `X`, send `sample_weights` as a list of numbers, not a name.")
 
 
-Data = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}]})]
-ModelOrName = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
+Data = Annotated[Any, WithJsonSchema({"anyOf": [OBJECT, {"type": "array", "items": OBJECT}]})]
+ModelOrName = Annotated[Any, WithJsonSchema({"anyOf": [OBJECT, {"type": "string"}]})]
 Labels = Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": ["string", "number", "null"]}})]
 Weights = Annotated[
     str | Floats,

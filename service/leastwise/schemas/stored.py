@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from leastwise.errors import LeastwiseError, quote
-from leastwise.schemas.options import ModelName, Options
+from leastwise.schemas.options import OBJECT, ModelName, Options
 
 
 class Reference(Options):
@@ -43,7 +43,7 @@ class GetRequest(Options):
 
 
 class PutRequest(Options):
-    model: Annotated[Any, WithJsonSchema({"type": "object"})] = Field(description="A model document")
+    model: Annotated[Any, WithJsonSchema(OBJECT)] = Field(description="A model document")
 
 
 class DeleteRequest(Options):

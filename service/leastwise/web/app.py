@@ -47,7 +47,7 @@ def create_app(*, host: str = "", workers: int | None = None) -> FastAPI:
     routes.add_routes(app.router)
     probes.add_routes(app.router)
     page.add_routes(app.router)
-    app.openapi = cache(lambda: openapi.document(list(OPERATIONS.values())))  # type: ignore[method-assign]
+    app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app
 
 

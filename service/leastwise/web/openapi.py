@@ -1,182 +1,168 @@
-"""The OpenAPI document, generated from the endpoints, their requests and their results."""
+"""The OpenAPI document. FastAPI writes it from the routes' declared models, and this module adds what those can't say:
+files as bodies, headers, errors and examples. It also rewrites the few forms that client generators misread.
+"""
 
 import json
-import re
 from importlib.metadata import metadata
 from typing import Any, get_args
 
-from pydantic import TypeAdapter
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core import core_schema
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
 
-from leastwise.catalog import Operation
+from leastwise.catalog import OPERATIONS, Operation
 from leastwise.errors import Code, LeastwiseError
-from leastwise.schemas.options import Options
-from leastwise.schemas.results import PredictResult, Problem
+from leastwise.schemas.results import FitOrGroups, PredictResult
 from leastwise.tables.files import MEDIA_TYPES
 from leastwise.web.bodies import MULTIPART
 from leastwise.web.examples import examples
 from leastwise.web.replies import JSON, PROBLEM, TABLE_TYPES, WARNINGS_HEADER
+from leastwise.web.stored import ETAG, REPLAYED
 
 Schema = dict[str, Any]
 
-_REFERENCE = "#/components/schemas/{model}"
+_SCHEMAS = "#/components/schemas/"
 _TEXT = {"type": "string"}
 _BYTES = {"type": "string", "format": "binary"}
-_ERROR_STATUSES = (400, 401, 403, 404, 408, 409, 413, 415, 422, 500, 503)
 # The rows and what goes only with a matrix, which have no place beside a file.
 _JSON_ONLY = {"X", "y", "data", "feature_names", "target_names", "coefficients", "cluster_ids", "intercept"}
+# Options are listed for the query string alone, since /docs sends a made-up value for each field of a form.
+_UPLOAD = {
+    "type": "object",
+    "description": "Any option may also be a field of its own, and a table `arrays` may stand for `X` and `y`",
+    "properties": {
+        "file": _BYTES | {"description": "The table. Its type may come from its name"},
+        "options": _TEXT | {"description": "Any options, as one JSON object", "example": "{}"},
+    },
+    "required": ["file"],
+}
 
 
-class _Plain(GenerateJsonSchema):
-    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        # `None` stands for a field that is left out, so it is no value of that field.
-        inner: Any = schema["schema"]
-        return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
-
-    def generate_inner(self, schema: Any) -> JsonSchemaValue:
-        generated = super().generate_inner(schema)
-        _open_objects(generated)
-        return generated
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def _open_objects(schema: Schema) -> None:
-    """Say outright that a bare object takes any members. Client generators read it as one that takes none."""
-    if schema == {"type": "object"}:
-        schema["additionalProperties"] = True
-    for inner in [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())]:
-        _open_objects(inner)
-
-
-def document(endpoints: list[Operation]) -> Schema:
-    kinds = [
-        Problem,
-        *(each.result_type for each in endpoints),
-        *(each.request_type for each in endpoints if each.has_body),
-    ]
-    references, definitions = TypeAdapter.json_schemas(
-        [(kind, "validation", TypeAdapter(kind)) for kind in dict.fromkeys(kinds) if kind],
-        ref_template=_REFERENCE,
-        schema_generator=_Plain,
-    )
-    schemas = {kind: schema for (kind, _), schema in references.items()}
-    components = definitions["$defs"]
-    components["Problem"]["properties"]["code"]["enum"] = list(get_args(Code))
-    shown = examples()
-    paths: Schema = {}
-    for endpoint in endpoints:
-        operation: Schema = {"operationId": endpoint.name, "summary": endpoint.summary}
-        operation["parameters"] = _parameters(endpoint)
-        if endpoint.has_body:
-            components[endpoint.request_type.__name__]["properties"] = _properties(endpoint.request_type)
-            bodies = shown[endpoint.name]
-            operation["requestBody"] = _request_body(endpoint, schemas[endpoint.request_type], bodies)
-        responses = {"200" if endpoint.result_type else "204": _success(endpoint, schemas.get(endpoint.result_type))}
-        responses |= {str(status): {"$ref": f"#/components/responses/Error{status}"} for status in _ERROR_STATUSES}
-        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation | {"responses": responses}
+def document(app: FastAPI) -> Schema:
     package = metadata("leastwise")
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "Leastwise", "version": package["Version"], "description": package["Summary"]},
-        "security": [{}, {"key": []}],
-        "paths": paths | _operating_paths(),
-        "components": {
-            "schemas": components,
-            "responses": {f"Error{status}": _failure(status, schemas[Problem]) for status in _ERROR_STATUSES},
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "See LEASTWISE_API_KEYS"}},
-        },
+    described = get_openapi(
+        title=app.title, version=package["Version"], description=package["Summary"], routes=app.routes
+    )
+    schemas = described["components"]["schemas"]
+    # These describe FastAPI's own errors, which the service never sends.
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    schemas["Problem"]["properties"]["code"]["enum"] = list(get_args(Code))
+    for schema in schemas.values():
+        schema["properties"] = {name: _plain(member) for name, member in schema.get("properties", {}).items()}
+    _join_fits_and_groups(schemas)
+
+    failures = _failures()
+    bodies = examples()
+    for operation in OPERATIONS.values():
+        route = described["paths"][operation.path][operation.method.lower()]
+        _add_request(route, operation, schemas, bodies.get(operation.name, {}))
+        _add_reply(route, operation)
+        route["responses"] |= {status: {"$ref": f"#/components/responses/Error{status}"} for status in failures}
+        route["security"] = [{}, {"key": []}]
+    described["paths"]["/ready"]["get"]["responses"]["503"] = {"$ref": "#/components/responses/Error503"}
+    described["components"] |= {
+        "responses": {f"Error{status}": response for status, response in failures.items()},
+        "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "See LEASTWISE_API_KEYS"}},
     }
+    return described
 
 
-def _properties(request: type[Options]) -> dict[str, Schema]:
-    properties: dict[str, Schema] = request.model_json_schema(schema_generator=_Plain)["properties"]
-    for name, field in request.model_fields.items():
-        # In words, since generated clients send a schema's `default`, and an option that can't apply is an error.
-        if not field.is_required() and field.default not in (None, []):
-            described = properties[name].get("description", "")
-            properties[name]["description"] = f"{described}. Default: `{json.dumps(field.default)}`".lstrip(". ")
-    if "X" in properties:
-        properties["x"] = properties["X"] | {"description": "Another spelling of `X`"}
-    return properties
+def _plain(member: Schema) -> Schema:
+    """A field's schema as generators need it."""
+    member = {key: value for key, value in member.items() if key != "title"}
+    # `None` stands for a field that is left out, so it is no value of that field.
+    choices = [choice for choice in member.pop("anyOf", ()) if choice != {"type": "null"}]
+    if len(choices) == 1:
+        member |= choices[0]
+    elif choices and all(choice.get("type") == "array" for choice in choices):
+        # The same meaning, but OpenAPI Generator makes a plain list of this, and a class of its own of a bare `anyOf`.
+        member |= {"type": "array", "items": {}, "allOf": [{"anyOf": choices}]}
+    elif choices:
+        member["anyOf"] = choices
+    # In words, since generated clients send a schema's `default`, and an option that can't apply is an error.
+    if (default := member.pop("default", None)) not in (None, []):
+        member["description"] = f"{member['description']}. Default: `{json.dumps(default)}`"
+    return member
 
 
-def _text_options(request: type[Options]) -> dict[str, Schema]:
-    """The options as a query string or a form gives them, where weights are a column's name and a model is text."""
-    return {
-        name: _TEXT | {"description": schema["description"]} if name in ("model", "sample_weights") else schema
-        for name, schema in _properties(request).items()
-        if name not in (*_JSON_ONLY, "x")
-    }
+def _join_fits_and_groups(schemas: Schema) -> None:
+    """Make one type of each union of results, since a typed client can read no field that only one side has."""
+
+    def join(name: str, description: str, *parts: str) -> None:
+        properties = {key: member for part in parts for key, member in schemas[part]["properties"].items()}
+        required = [key for key in properties if all(key in schemas[part]["required"] for part in parts)]
+        schemas[name] = {"type": "object", "description": description, "properties": properties, "required": required}
+
+    join("Group", "A group's `key`, with a fit's fields or with its `error`", "FitResult", "FailedGroup")
+    schemas["GroupsResult"]["properties"]["groups"]["items"] = {"$ref": _SCHEMAS + "Group"}
+    join("FitReply", "A fit's fields or, with `by`, `groups`", "FitResult", "GroupsResult")
+    del schemas["FailedGroup"], schemas["GroupsResult"]
 
 
-def _parameters(endpoint: Operation) -> list[Schema]:
-    parameters = [
-        {"name": name, "in": "path", "required": True, "schema": _TEXT, "example": "scores"}
-        for name in re.findall(r"{(\w+)}", endpoint.path)
-    ]
-    if endpoint.takes_rows or not endpoint.has_body:
-        for name, schema in _text_options(endpoint.request_type).items():
-            use = " (here when the body is a file)" if endpoint.has_body else ""
-            description = schema.pop("description", "") + use
-            parameters.append({"name": name, "in": "query", "description": description, "schema": schema})
-    if endpoint.method == "PUT" or ("store_as" in endpoint.request_type.model_fields):
-        description = "Makes it safe to repeat a request that stores a model"
-        parameters.append({"name": "Idempotency-Key", "in": "header", "description": description, "schema": _TEXT})
-    return parameters
-
-
-def _request_body(endpoint: Operation, schema: Schema, bodies: dict[str, Any]) -> Schema:
-    content: Schema = {JSON: {"schema": schema, "examples": {title: {"value": body} for title, body in bodies.items()}}}
-    if endpoint.takes_rows:
-        fields = {
-            "file": _BYTES | {"description": "The table. Its type may come from its name"},
-            **_text_options(endpoint.request_type),
-            "options": _TEXT | {"description": "Any options, as one JSON object"},
-            "arrays": _BYTES
-            | {"description": "A table whose columns `X.0`, `X.1`, ... and `y` stand for those options"},
-        }
-        content[MULTIPART] = {"schema": {"type": "object", "properties": fields}}
+def _add_request(route: Schema, operation: Operation, schemas: Schema, bodies: Schema) -> None:
+    parameters = route.setdefault("parameters", [])
+    for parameter in parameters:
+        parameter["schema"] = _plain(parameter["schema"])
+        if parameter["in"] == "path":
+            parameter["example"] = "scores"
+    if operation.has_body:
+        route["requestBody"]["description"] = "May be sent with `Content-Encoding: gzip`"
+        content = route["requestBody"]["content"]
+        content[JSON]["examples"] = {title: {"value": body} for title, body in bodies.items()}
+    if operation.takes_rows:
+        content[MULTIPART] = {"schema": _UPLOAD}
         content |= {media_type: {"schema": _BYTES} for media_type in MEDIA_TYPES}
-    return {"description": "May be sent with `Content-Encoding: gzip`", "required": True, "content": content}
+        options = schemas[operation.request_type.__name__]["properties"]
+        parameters += [_in_query(name, schema) for name, schema in options.items() if name not in _JSON_ONLY]
+    if operation.may_store:
+        parameters.append(_in_header("Idempotency-Key", "Makes it safe to repeat a request that stores a model"))
+    if _has_preconditions(operation):
+        parameters.append(_in_header("If-Match", "Go on only if the stored model has this `ETag`"))
+        parameters.append(_in_header("If-None-Match", "Go on only if it has another; with `*`, only if there is none"))
 
 
-def _success(endpoint: Operation, schema: Schema | None) -> Schema:
-    if schema is None:
-        return {"description": "Done"}
-    response: Schema = {"description": "The result", "content": {JSON: {"schema": schema}}}
-    if endpoint.result_type is PredictResult:
-        response["content"] |= {media_type: {"schema": _BYTES} for media_type in TABLE_TYPES}
-        description = "The warnings as JSON, when `Accept` asks for CSV or Arrow"
-        response["headers"] = {WARNINGS_HEADER: {"description": description, "schema": _TEXT}}
-    return response
+def _has_preconditions(operation: Operation) -> bool:
+    return operation.may_store or "name" in operation.path_parameters
 
 
-def _failure(status: int, schema: Schema) -> Schema:
-    codes = [code for code in get_args(Code) if LeastwiseError(code, "").status == status]
-    response = {"description": ", ".join(f"`{code}`" for code in codes), "content": {PROBLEM: {"schema": schema}}}
+def _in_query(name: str, member: Schema) -> Schema:
+    schema = {key: value for key, value in member.items() if key != "description"}
+    if name in ("model", "sample_weights"):
+        schema = _TEXT  # a stored name, and a column's name
+    description = f"{member['description']} (here when the body is a file)"
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+def _in_header(name: str, description: str) -> Schema:
+    return {"name": name, "in": "header", "description": description, "schema": _TEXT}
+
+
+def _add_reply(route: Schema, operation: Operation) -> None:
+    if operation.result_type is None:
+        return
+    reply, headers = route["responses"]["200"], {}
+    if operation.result_type is FitOrGroups:
+        reply["content"][JSON]["schema"] = {"$ref": _SCHEMAS + "FitReply"}
+    if operation.result_type is PredictResult:
+        reply["content"] |= {media_type: {"schema": _BYTES} for media_type in TABLE_TYPES}
+        headers[WARNINGS_HEADER] = "The warnings as JSON, when `Accept` asks for CSV or Arrow"
+    if operation.may_store:
+        headers[REPLAYED] = "`true` if this is the reply to an earlier request with the same key"
+    if _has_preconditions(operation):
+        headers[ETAG] = "The version of the model that was stored or read"
+        if operation.method == "GET":
+            route["responses"]["304"] = {"description": "The model has the `ETag` in `If-None-Match`"}
+    if headers:
+        reply["headers"] = {name: {"description": text, "schema": _TEXT} for name, text in headers.items()}
+
+
+def _failures() -> dict[str, Schema]:
+    """A response for each status that an error can have."""
+    codes: dict[int, list[str]] = {}
+    for code in get_args(Code):
+        # These come from no route: the first from the router, and the second from `Client`.
+        if code not in ("method_not_allowed", "unreachable"):
+            codes.setdefault(LeastwiseError(code, "").status, []).append(f"`{code}`")
+    content = {PROBLEM: {"schema": {"$ref": _SCHEMAS + "Problem"}}}
+    failures = {str(status): {"description": ", ".join(codes[status]), "content": content} for status in sorted(codes)}
     retry = {"Retry-After": {"description": "Seconds to wait", "schema": {"type": "integer"}}}
-    return response | ({"headers": retry} if status == 503 else {})
-
-
-def _operating_paths() -> Schema:
-    status = {JSON: {"schema": {"type": "object", "properties": {"status": _TEXT}, "required": ["status"]}}}
-    full = {"503": {"$ref": "#/components/responses/Error503"}}
-    routes = [
-        ("health", "Whether the process answers", status, {}),
-        ("ready", "Whether the service can take more work", status, full),
-        ("metrics", "Prometheus metrics, over all workers", {"text/plain": {"schema": _TEXT}}, {}),
-    ]
-    return {
-        f"/{name}": {
-            "get": {
-                "operationId": name,
-                "summary": summary,
-                "security": [],
-                "responses": {"200": {"description": "The answer", "content": content}, **failures},
-            }
-        }
-        for name, summary, content, failures in routes
-    }
+    return failures | {"503": failures["503"] | {"headers": retry}}

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from functools import cache
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from leastwise.errors import LeastwiseError
@@ -61,6 +62,17 @@ async def measures() -> Response:
 
 
 def add_routes(router: APIRouter) -> None:
-    router.add_api_route("/health", health, operation_id="health", summary="Whether the process answers")
-    router.add_api_route("/ready", ready, operation_id="ready", summary="Whether the service can take more work")
-    router.add_api_route("/metrics", measures, operation_id="metrics", summary="Prometheus metrics, over all workers")
+    status = dict[str, str]
+    router.add_api_route(
+        "/health", health, operation_id="health", summary="Whether the process answers", response_model=status
+    )
+    router.add_api_route(
+        "/ready", ready, operation_id="ready", summary="Whether the service can take more work", response_model=status
+    )
+    router.add_api_route(
+        "/metrics",
+        measures,
+        operation_id="metrics",
+        summary="Prometheus metrics, over all workers",
+        response_class=PlainTextResponse,
+    )

@@ -1,0 +1,24 @@
+// A program on the types that openapi-typescript writes.
+import createClient from "openapi-fetch";
+import type { paths } from "./schema.js";
+
+declare const process: { argv: string[] };
+const client = createClient<paths>({ baseUrl: process.argv[2] });
+
+async function main() {
+  const { data, error } = await client.POST("/fit", { body: { X: [[0], [0], [2], [2]], y: [0, 1, 3, 4] } });
+  if (error) throw new Error(error.detail);
+  const coefficients: (number | null)[] | (number | null)[][] | undefined = data.coefficients;
+
+  const predicted = await client.POST("/predict", { body: { model: data.model, X: [[1], [2]] } });
+  if (!predicted.data || typeof predicted.data === "string") throw new Error(predicted.error?.detail);
+
+  const table = { x: [0, 0, 2, 2, 5], y: [0, 1, 3, 4, 5], g: ["a", "a", "a", "a", "b"] };
+  const grouped = await client.POST("/fit", { body: { data: table, formula: "y ~ x", by: ["g"] } });
+  const groups = grouped.data?.groups?.map((group) => group.coefficients ?? group.error?.code);
+
+  const refused = await client.POST("/fit", { body: { X: [1, 2, 3], y: [1] } });
+  const predictions = predicted.data.predictions;
+  console.log(JSON.stringify({ coefficients, predictions, groups, refusal: refused.error?.code }));
+}
+main();
