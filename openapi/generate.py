@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from leastwise.calls.stubs import stubs
+from leastwise.methods.stubs import stubs
 from leastwise.web import create_app
 
 Path(__file__).with_name("openapi.json").write_text(json.dumps(create_app().openapi(), indent=2) + "\n")

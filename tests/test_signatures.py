@@ -8,8 +8,8 @@ import sys
 import jedi
 import leastwise
 import pytest
-from leastwise.calls.stubs import stubs
 from leastwise.catalog import PUBLIC
+from leastwise.methods.stubs import stubs
 
 from tests.servers import ROOT
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from leastwise.calls import Calls
 from leastwise.catalog import Operation, StoreOperation
 from leastwise.cluster import with_chunks
+from leastwise.methods import Methods
 from leastwise.schemas.arguments import as_options, document_of, plain
 
 
-class InProcess(Calls):
+class InProcess(Methods):
     """The operations, carried out here."""
 
     def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any:

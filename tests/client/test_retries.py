@@ -4,7 +4,7 @@ import httpx
 import leastwise
 import numpy as np
 import pytest
-from leastwise.client import calls
+from leastwise.client import remote
 
 from tests.servers import serving
 from tests.store.calls import ROWS, line, refused
@@ -38,7 +38,7 @@ def busy(**headers):
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(calls, "sleep", taken.append)
+    monkeypatch.setattr(remote, "sleep", taken.append)
     return taken
 
 

@@ -1,5 +1,5 @@
 """A client of the service."""
 
-from leastwise.client.calls import Client
+from leastwise.client.remote import Client
 
 __all__ = ["Client"]

@@ -5,8 +5,8 @@ from inspect import Parameter, Signature
 from pathlib import Path
 
 import leastwise
-from leastwise.calls.signatures import docstring, result_classes, signature
 from leastwise.catalog import PUBLIC, Operation
+from leastwise.methods.signatures import docstring, result_classes, signature
 
 _NOTICE = "# Written by `make openapi` from the table of operations and the requests. Change those, not this file.\n"
 _IMPORTS = """\
@@ -23,19 +23,19 @@ from leastwise.schemas.arguments import ModelLike
 def stubs() -> dict[Path, str]:
     """The text that each stub should have."""
     here = Path(__file__).parent
-    return {here / "__init__.pyi": _calls(), here.parent / "__init__.pyi": _package()}
+    return {here / "__init__.pyi": _methods(), here.parent / "__init__.pyi": _package()}
 
 
 def _package() -> str:
     classes: dict[str, str] = vars(leastwise)["_CLASSES"]
-    lines = [_NOTICE, "from leastwise.calls import Calls"]
+    lines = [_NOTICE, "from leastwise.methods import Methods"]
     lines += [f"from leastwise.{module} import {name} as {name}" for name, module in classes.items()]
-    lines += ["", "_calls: Calls"]
-    lines += [f"{operation.name} = _calls.{operation.name}" for operation in PUBLIC]
+    lines += ["", "_methods: Methods"]
+    lines += [f"{operation.name} = _methods.{operation.name}" for operation in PUBLIC]
     return "\n".join(lines) + "\n"
 
 
-def _calls() -> str:
+def _methods() -> str:
     results = {kind for operation in PUBLIC for kind in result_classes(operation)}
     imports = sorted(f"from {kind.__module__} import {kind.__name__}" for kind in results)
     methods = ["def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any: ...\n"]
@@ -44,7 +44,7 @@ def _calls() -> str:
         decorator = "@overload\n" if len(overloads) > 1 else ""
         methods += [decorator + _method(operation, each) for each in overloads]
     body = textwrap.indent("\n".join(methods), "    ")
-    return "\n".join([_NOTICE, _IMPORTS.rstrip(), *imports, "", "class Calls:", body])
+    return "\n".join([_NOTICE, _IMPORTS.rstrip(), *imports, "", "class Methods:", body])
 
 
 def _overloads(operation: Operation) -> list[Signature]:

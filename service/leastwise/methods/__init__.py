@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from inspect import Parameter
 from typing import Any
 
-from leastwise.calls.signatures import docstring, signature
 from leastwise.catalog import PUBLIC, Operation
+from leastwise.methods.signatures import docstring, signature
 from leastwise.schemas.stored import Reference
 
 
@@ -24,7 +24,7 @@ def _method(operation: Operation) -> Any:
     required = {name for name in arguments if shown.parameters[name].default is Parameter.empty}
 
     # The options are not real parameters, since a request tells one that was given from one left at its default.
-    def method(self: Calls, /, *values: Any, **options: Any) -> Any:
+    def method(self: Methods, /, *values: Any, **options: Any) -> Any:
         given = dict(zip(arguments, values, strict=False), **options)
         if len(given) < len(values) + len(options) or not required <= given.keys():
             # An argument is extra, repeated or missing, and this raises Python's own TypeError for it.
@@ -32,7 +32,7 @@ def _method(operation: Operation) -> Any:
         return self._call(operation, _take_path(operation, given), given)
 
     method.__name__ = operation.name
-    method.__qualname__ = f"Calls.{operation.name}"
+    method.__qualname__ = f"Methods.{operation.name}"
     method.__doc__ = docstring(operation)
     method.__signature__ = shown
     return method
@@ -50,4 +50,4 @@ def _take_path(operation: Operation, given: dict[str, Any]) -> dict[str, str]:
 
 
 for _operation in PUBLIC:
-    setattr(Calls, _operation.name, _method(_operation))
+    setattr(Methods, _operation.name, _method(_operation))

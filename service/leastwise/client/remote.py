@@ -11,11 +11,11 @@ import httpx
 import orjson
 from pydantic import TypeAdapter
 
-from leastwise.calls import Calls
-from leastwise.calls.signatures import with_methods
 from leastwise.catalog import Operation
 from leastwise.client.packing import pack
 from leastwise.errors import LeastwiseError
+from leastwise.methods import Methods
+from leastwise.methods.signatures import with_methods
 from leastwise.schemas.arguments import as_options, document_of
 from leastwise.schemas.results import FailedGroup, FitOrGroups, FitResult, GroupsResult
 
@@ -25,7 +25,7 @@ _MOST_DOUBLINGS = 6
 _LONGEST_PAUSE = 60
 
 
-class Client(Calls):
+class Client(Methods):
     """A Leastwise service at `url`. Calls take the arguments, and give the results and errors, of the module's own.
 
     A 503 or a broken connection is tried again up to `retries` times. `timeout` is the seconds to wait for a reply, and

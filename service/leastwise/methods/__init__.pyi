@@ -14,7 +14,7 @@ from leastwise.schemas.results import PredictResult
 from leastwise.schemas.stored import ModelPage
 from leastwise.schemas.stored import StoredModel
 
-class Calls:
+class Methods:
     def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any: ...
 
     @overload
