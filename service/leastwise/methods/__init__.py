@@ -12,7 +12,7 @@ from leastwise.methods.signatures import docstring, signature
 from leastwise.schemas.stored import Reference
 
 
-class Calls(ABC):
+class Methods(ABC):
     @abstractmethod
     def _call(self, operation: Operation, path: dict[str, str], given: dict[str, Any]) -> Any:
         """Carry out an operation, given the parameters of its path and all its other arguments by name."""
