@@ -5,9 +5,12 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route
 
 from leastwise.catalog import OPERATIONS
 from leastwise.errors import LeastwiseError, quote
@@ -48,6 +51,8 @@ def create_app(*, host: str = "", workers: int | None = None) -> FastAPI:
     probes.add_routes(app.router)
     page.add_routes(app.router)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    # Ahead of FastAPI's own route, which would write the document on the event loop.
+    app.router.routes.insert(0, Route("/openapi.json", _document, include_in_schema=False))
     return app
 
 
@@ -66,6 +71,15 @@ def _middleware(admission: Admission, workers: int | None) -> list[Middleware]:
         cors = Middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
         middleware.append(cors)
     return [*middleware, Middleware(SlowClientsMiddleware), Middleware(AdmissionMiddleware, admission, workers)]
+
+
+async def _document(request: Request) -> Response:
+    # Its examples hold a fitted model.
+    await probes.wait_until_warm()
+    document = await run_in_threadpool(request.app.openapi)
+    if prefix := request.scope.get("root_path"):
+        document = document | {"servers": [{"url": prefix}]}
+    return JSONResponse(document)
 
 
 async def _problem(request: Request, error: Exception) -> Response:

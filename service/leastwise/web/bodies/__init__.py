@@ -14,7 +14,7 @@ from leastwise.tables.files import JSON, MEDIA_TYPES, File
 from leastwise.tables.json.decoder import decode_json
 from leastwise.web import arrays
 from leastwise.web.bodies.compression import inflate
-from leastwise.web.bodies.forms import Part, split_parts
+from leastwise.web.bodies.forms import FormPart, split_parts
 from leastwise.web.server import heap
 
 MULTIPART = "multipart/form-data"
@@ -136,7 +136,7 @@ def _gathered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return {name: values if len(values) > 1 else values[0] for name, values in lists.items()}
 
 
-def _with_form(query: dict[str, Any], parts: list[Part]) -> dict[str, Any]:
+def _with_form(query: dict[str, Any], parts: list[FormPart]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     fields: list[tuple[str, Any]] = []
@@ -159,13 +159,13 @@ def _with_form(query: dict[str, Any], parts: list[Part]) -> dict[str, Any]:
     return defaults | _joined(query, _joined(options, _gathered(fields)))
 
 
-def _file(part: Part) -> File:
+def _file(part: FormPart) -> File:
     if part.filename and part.filename.lower().endswith(".gz"):
         return File(inflate(part.content, "invalid_file"), "application/octet-stream", part.filename[: -len(".gz")])
     return File(part.content, _media_type(part.content_type), part.filename)
 
 
-def _text(part: Part) -> str:
+def _text(part: FormPart) -> str:
     # Some clients give every field a file name, but not one with an extension.
     if "." in (part.filename or "") and part.name != "model":
         detail = f"The upload is named {quote(part.name)}. Name it `file`, as in -F file=@data.csv."

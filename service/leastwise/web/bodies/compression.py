@@ -20,13 +20,13 @@ def check_size(size: int) -> None:
 
 def inflate(compressed: bytes, code: Code) -> bytes:
     """`code` is that of the error for damaged gzip."""
-    source, inflated = _Source(compressed), BytesIO()
+    source, inflated = _Compressed(compressed), BytesIO()
     is_measured = False
     try:
         for piece in _pieces(source):
             inflated.write(piece)
             if not is_measured and inflated.tell() > _USUAL_RATIO * source.tell():
-                size = sum(map(len, _pieces(_Source(compressed))))
+                size = sum(map(len, _pieces(_Compressed(compressed))))
                 budget.reserve(costs.body(size))
                 is_measured = True
             elif not is_measured:
@@ -47,7 +47,7 @@ def _pieces(source: BytesIO) -> Iterator[bytes]:
             yield piece
 
 
-class _Source(BytesIO):
+class _Compressed(BytesIO):
     """Compressed bytes, whose reading can be stopped even while they yield nothing, as empty members do."""
 
     def readinto(self, buffer: memoryview, /) -> int:  # type: ignore[override]

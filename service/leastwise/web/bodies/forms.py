@@ -17,7 +17,7 @@ _PIECE_BYTES = MIB // 4
 
 
 @dataclass(frozen=True)
-class Part:
+class FormPart:
     name: str
     filename: str | None
     content_type: str
@@ -44,7 +44,7 @@ class _Parser(MultiPartParser):
         self.has_ended = True
 
 
-def split_parts(body: bytes, content_type: str) -> list[Part]:
+def split_parts(body: bytes, content_type: str) -> list[FormPart]:
     """For a thread with no event loop, since a large form would hold up the service's."""
     headers = Headers({"Content-Type": content_type})
     parser = _Parser(headers, _pieces(body), max_files=math.inf, max_fields=math.inf)
@@ -63,11 +63,11 @@ async def _pieces(body: bytes) -> AsyncGenerator[bytes, None]:
         yield body[start : start + _PIECE_BYTES]
 
 
-def _part(name: str, upload: UploadFile) -> Part:
+def _part(name: str, upload: UploadFile) -> FormPart:
     with upload.file as spool:
         # `_file` is documented as the spool's BytesIO. Unlike `read`, its `getvalue` makes no copy.
         content = spool._file.getvalue()  # type: ignore[attr-defined]
-    return Part(name, upload.filename, upload.content_type or "", content)
+    return FormPart(name, upload.filename, upload.content_type or "", content)
 
 
 def _damaged() -> LeastwiseError:
