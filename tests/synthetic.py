@@ -27,6 +27,18 @@ def survey(n=200, seed=0):
     return data
 
 
+def awkward_columns(rng, n, count):
+    """Columns of mixed scale. Some lie far from the origin, and some have a few values far from the others."""
+    columns = rng.normal(size=(n, count))
+    for column in columns.T:
+        kind = rng.integers(4)
+        if kind == 0:
+            column += 10.0 ** rng.integers(1, 9)
+        elif kind == 1:
+            column[rng.integers(n, size=rng.integers(1, 4))] *= 10.0 ** rng.integers(2, 9)
+    return columns * 10.0 ** rng.integers(-9, 10, count)
+
+
 def refused(code, call, *args, **options):
     with pytest.raises(LeastwiseError) as caught:
         call(*args, **options)

@@ -84,7 +84,7 @@ def test_stored_models():
     assert leastwise.predict("line@2", [1]).predictions == pytest.approx([3])
     assert leastwise.predict(leastwise.get_model("line", 1), [1]).predictions == pytest.approx([2])
     assert leastwise.put_model("copy", first).model == first.model
-    assert leastwise.merge(["line", "copy", first]).n_samples == 4 * ROWS
+    assert leastwise.merge(["line", "copy", leastwise.fit(**line(5))]).n_samples == 4 * ROWS
     leastwise.delete_model("line")
     assert [each.name for each in leastwise.list_models().models] == ["copy"]
 

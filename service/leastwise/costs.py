@@ -40,3 +40,130 @@ def stored_documents(size: int) -> Cost:
 # Reading
 
 # Fitting and predicting
+
+# An extended number is two floats, and an operation on such numbers takes as long as this many plain ones.
+_EXTENDED_BYTES = 2 * FLOAT_BYTES
+_EXTENDED_OPERATIONS = 8
+# The most rows in a block, and how many blocks, or outcomes of blocks, the threads hold at once.
+_BLOCK_ROWS = 5120
+_BLOCK_CELLS = 1 << 19
+_BLOCKS_HELD = 6
+# Squares of the design's width that each stage holds at once, in extended numbers.
+_SQUARES_ADDING = 6
+_SQUARES_SOLVING = 5
+_SQUARES_ROBUST = 12
+# What a number takes in a reply: as a float, in base64 or as text, and in the copies that sending it makes.
+_REPLY_BYTES = 40
+# A group's result as Python objects, and the time that making it takes.
+_GROUP_BYTES = 8000
+_GROUP_OPERATIONS = 1e6
+# A step in Python, such as one hypothesis or one term of an ANOVA.
+_STEP_OPERATIONS = 2e6
+# Arrays that hold a number for each row and target.
+_ARRAYS_FOR_FITTED = 8
+_ARRAYS_FOR_CHECKS = 36
+_ARRAYS_FOR_INTERVALS = 20
+_ARRAYS_FOR_PREDICTIONS = 6
+_ARRAYS_FOR_PLOTS = 24
+# Square matrices of a correlation, and arrays of its data while pairs or ranks are found.
+_SQUARES_CORRELATING = 25
+_ARRAYS_FOR_PAIRS = 4
+_ARRAYS_FOR_RANKS = 4
+_ARRAYS_FOR_ONE_SORT = 12
+_OPERATIONS_FOR_EACH_SORTED = 600
+# A document's structure, read into Python objects.
+_STRUCTURE_BYTES = 40
+_STRUCTURE_OPERATIONS = 5000
+
+
+def _blocks(rows: int, columns: int) -> int:
+    """The bytes of the blocks of a design that are held at once."""
+    return FLOAT_BYTES * min(rows * columns, _BLOCKS_HELD * max(_BLOCK_CELLS, _BLOCK_ROWS * columns))
+
+
+def encoding(rows: int, terms: int) -> Cost:
+    """Each term's values or codes, and a copy of the rows that are used."""
+    return Cost(2 * FLOAT_BYTES * rows * terms)
+
+
+def summing(rows: int, width: int, targets: int, groups: int) -> Cost:
+    square = width * (width + targets)
+    held = 2 * groups + min(rows // _BLOCK_ROWS + 1, _BLOCKS_HELD) + _SQUARES_ADDING
+    return Cost(_EXTENDED_BYTES * square * held + _blocks(rows, width + targets), 2 * rows * square)
+
+
+def adding(width: int, targets: int) -> Cost:
+    square = width * (width + targets)
+    return Cost(_EXTENDED_BYTES * square * _SQUARES_ADDING, _EXTENDED_OPERATIONS * square)
+
+
+def solving(width: int, targets: int, groups: int) -> Cost:
+    square = groups * width * (width + targets)
+    return Cost(_EXTENDED_BYTES * square * _SQUARES_SOLVING, _EXTENDED_OPERATIONS * square * width)
+
+
+def robust_errors(rows: int, width: int, targets: int, groups: int, lags: int | None) -> Cost:
+    squares = groups * targets * width * width
+    memory = _EXTENDED_BYTES * squares * _SQUARES_ROBUST + 2 * _blocks(rows, width + 4 * targets)
+    if lags is not None:
+        # A block's scores, their running sums and their windows.
+        block = min(rows, max(_BLOCK_CELLS // (width + targets), _BLOCK_ROWS, lags)) + 2 * lags
+        memory += 3 * FLOAT_BYTES * block * width * targets * min(rows // _BLOCK_ROWS + 1, _BLOCKS_HELD)
+    return Cost(memory, _EXTENDED_OPERATIONS * (rows * width * width * targets + squares * width))
+
+
+def cluster_totals(cells: int, width: int, targets: int, ways: int) -> Cost:
+    return Cost(FLOAT_BYTES * cells * width * (ways * targets + ways))
+
+
+def row_results(rows: int, width: int, targets: int, checks: bool) -> Cost:
+    """Fitted values and residuals, or with `checks` influence and diagnostics too."""
+    arrays = _ARRAYS_FOR_CHECKS if checks else _ARRAYS_FOR_FITTED
+    operations = _EXTENDED_OPERATIONS * rows * width * (4 * targets + width if checks else targets)
+    return Cost(FLOAT_BYTES * rows * targets * arrays + _blocks(rows, width), operations)
+
+
+def testing(tests: int, width: int, targets: int, groups: int) -> Cost:
+    """Hypotheses or an ANOVA, of which one test may take in every coefficient."""
+    square = groups * width * (width + targets)
+    memory = _EXTENDED_BYTES * square * _SQUARES_SOLVING + _REPLY_BYTES * 10 * tests * targets * groups
+    return Cost(memory, tests * _STEP_OPERATIONS + square * width)
+
+
+def reply(numbers: int, groups: int = 1) -> Cost:
+    return Cost(_REPLY_BYTES * numbers + _GROUP_BYTES * groups, _GROUP_OPERATIONS * groups)
+
+
+def reading_document(structure: int, numbers: int) -> Cost:
+    """From the lengths of its two texts."""
+    return Cost(4 * numbers + _STRUCTURE_BYTES * structure, 10 * numbers + _STRUCTURE_OPERATIONS * structure)
+
+
+def predicting(rows: int, width: int, targets: int, intervals: bool) -> Cost:
+    arrays = _ARRAYS_FOR_INTERVALS if intervals else _ARRAYS_FOR_PREDICTIONS
+    operations = rows * width * (targets + width * targets if intervals else targets)
+    return Cost(FLOAT_BYTES * rows * targets * arrays + _blocks(rows, width), operations)
+
+
+def plotting(rows: int, inputs: int) -> Cost:
+    return Cost(FLOAT_BYTES * rows * (2 * inputs + _ARRAYS_FOR_PLOTS), _OPERATIONS_FOR_EACH_SORTED * rows * inputs)
+
+
+def describing(rows: int, columns: int) -> Cost:
+    """Counting each column's distinct values."""
+    return Cost(FLOAT_BYTES * rows * (columns + 3), _OPERATIONS_FOR_EACH_SORTED * rows * columns)
+
+
+def correlating(variables: int) -> Cost:
+    return Cost(FLOAT_BYTES * variables**2 * _SQUARES_CORRELATING, 2000 * variables**2)
+
+
+def pairing(rows: int, variables: int) -> Cost:
+    """The sums of each pair of variables over its own rows."""
+    return Cost(FLOAT_BYTES * rows * variables * _ARRAYS_FOR_PAIRS, 8 * rows * variables**2)
+
+
+def ranking(rows: int, variables: int, pairs: int) -> Cost:
+    """Sorting each variable, and visiting so many pairs of them."""
+    memory = FLOAT_BYTES * rows * (variables * _ARRAYS_FOR_RANKS + _ARRAYS_FOR_ONE_SORT)
+    return Cost(memory, rows * (variables**2 + _OPERATIONS_FOR_EACH_SORTED * (variables + pairs)))

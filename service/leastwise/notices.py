@@ -1,5 +1,6 @@
 """The warnings that come with a result."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,3 +51,14 @@ class Notice:
     @property
     def _n_rows(self) -> int:
         return self.count or len(self.rows or ())
+
+
+# The warnings of each group, by its number. A result without groups has those of group 0.
+Warnings = defaultdict[int, list[Notice]]
+
+
+def warn_of_rows(warnings: Warnings, code: str, message: str, groups: NDArray[np.intp], rows: NDArray[np.intp]) -> None:
+    """Give each group a warning about its own `rows`, which are sorted by group."""
+    present, firsts = np.unique(groups, return_index=True)
+    for group, own in zip(present.tolist(), np.split(rows, firsts[1:]), strict=False):
+        warnings[group].append(Notice.about_rows(code, message, own))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+from collections.abc import Sequence
 from decimal import Decimal
 
 import leastwise
@@ -49,7 +50,7 @@ def assert_same(remote, local):
         for field in dataclasses.fields(local):
             if field.name != "model":
                 assert_same(getattr(remote, field.name), getattr(local, field.name))
-    elif isinstance(local, list):
+    elif isinstance(local, Sequence) and not isinstance(local, str):
         for pair in zip(remote, local, strict=True):
             assert_same(*pair)
     elif isinstance(local, float | np.ndarray):
@@ -74,9 +75,10 @@ def assert_same(remote, local):
 def test_a_matrix_fit_and_its_predictions(client, rows, targets, options):
     remote, local = client.fit(rows, targets, **options), leastwise.fit(rows, targets, **options)
     assert_same(remote, local)
-    expected = leastwise.predict(local, rows, interval="prediction")
-    assert_same(client.predict(remote, rows, interval="prediction"), expected)
-    assert_same(remote.predict(rows, interval="prediction"), expected)
+    asked = {"interval": "prediction", "sample_weights": options.get("sample_weights")}
+    expected = leastwise.predict(local, rows, **asked)
+    assert_same(client.predict(remote, rows, **asked), expected)
+    assert_same(remote.predict(rows, **asked), expected)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,7 @@ def test_stored_models_behind_a_key():
         assert_same(client.update("a", X[20:], y[20:]).coefficients, leastwise.fit(X, y).coefficients)
         assert client.put_model("b", first) == client.get_model("b") == leastwise.StoredModel("b", 1, first.model)
         assert client.get_model("a", 1).model == first.model
-        assert client.merge(["a", "b", first]).n_samples == ROWS + 40
+        assert client.merge(["a", "b", client.fit(X[:20], y[20:40])]).n_samples == ROWS + 40
         page = client.list_models(limit=1)
         assert [(each.name, each.version) for each in page.models] == [("a", 2)]
         client.delete_model("b")

@@ -1,6 +1,6 @@
 import leastwise
 import pytest
-from leastwise.design.hypotheses import read_hypothesis
+from leastwise.design.hypotheses import read_hypotheses
 
 from tests.synthetic import refused, survey
 
@@ -17,7 +17,7 @@ LABELS = ["(Intercept)", "x", "log(a b)", "g[New York]", "x:g[New York]", "poly(
     ],
 )
 def test_text_becomes_restrictions(text, rows):
-    assert read_hypothesis(text, LABELS, 0).tolist() == rows
+    assert next(read_hypotheses([text], LABELS)).tolist() == rows
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Thirteen digits against exact arithmetic, on the plain route and the careful one."""
+"""Thirteen digits against exact arithmetic."""
 
 from fractions import Fraction
 
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from leastwise.model.document import read_model
 
 from tests.exact import digits, fit_digits
 from tests.synthetic import codes, refused
@@ -20,10 +19,6 @@ def problem(seed, n, p, condition, noise, offset=0.0):
     return X, 3 + X @ rng.uniform(1, 2, p) + noise * rng.normal(size=n)
 
 
-def slices(fit):
-    return read_model(fit).tally.moments.slices
-
-
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("noise", [1, 1e-4, 1e-8])
 @pytest.mark.parametrize("condition", [1, 30, 1e3, 1e5, 1e8])
@@ -34,11 +29,10 @@ def test_ill_conditioned_problems_keep_13_digits(n, condition, noise, intercept)
     assert fit_digits(fit, [np.ones(n)] * intercept + list(X.T), y) >= 13
 
 
-@pytest.mark.parametrize(("condition", "route"), [(1, 1), (100, 2), (1e5, 3), (1e8, 4)])
-def test_large_data_takes_only_the_slices_that_it_needs(condition, route):
+@pytest.mark.parametrize("condition", [1, 100, 1e5, 1e8])
+def test_many_blocks_keep_13_digits(condition):
     X, y = problem(1, 140_000, 2, condition, 1)
     fit = leastwise.fit(X, y)
-    assert slices(fit) == route
     assert fit_digits(fit, [np.ones(len(y)), *X.T], y) >= 13
 
 

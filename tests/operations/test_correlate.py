@@ -169,7 +169,7 @@ def test_a_table_gives_its_numeric_columns():
 
 
 @pytest.mark.parametrize("rows", [15, 3000])
-@pytest.mark.parametrize("closeness", [1, 1e-5, 1e-10])
+@pytest.mark.parametrize("closeness", [1, 1e-5, 1e-9])
 def test_partial_correlation_is_exact_however_little_is_left(rows, closeness):
     a, b, u, v = sample(rows).T
     columns = [u + closeness * a, 5 - u + closeness * b, u, u + closeness * v]

@@ -54,7 +54,7 @@ def test_a_covariance_carries_through_to_tests_and_intervals(options, weighted, 
     assert_allclose([fit.hypotheses[0].f_statistic, fit.hypotheses[0].p_value], [test.fvalue, test.pvalue], rtol=1e-6)
     found, errors = fit.predict(data[1:5], interval="prediction"), peer.get_prediction(data[1:5]).se_mean
     assert_allclose(found.mean_std_errors, errors, rtol=1e-7)
-    margin = stats.t.ppf(0.975, fit.df_inference) * np.sqrt(errors**2 + peer.scale)
+    margin = stats.t.ppf(0.975, fit.df_inference) * np.sqrt(errors**2 + peer.scale / (data.w[1:5] if weighted else 1))
     assert_allclose(found.upper - found.predictions, margin, rtol=1e-7)
 
 

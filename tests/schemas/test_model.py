@@ -31,7 +31,9 @@ def sealed(structure, numbers):
     "case", json.loads((Path(__file__).parent / "format-1.json").read_text()), ids=lambda c: c["about"]
 )
 def test_documents_of_the_first_format_still_open(case):
-    found = leastwise.predict(case["model"], data=case["rows"], interval="prediction")
+    # The recorded bounds are for new rows of weight one.
+    ones = np.ones(len(case["upper"]))
+    found = leastwise.predict(case["model"], data=case["rows"], interval="prediction", sample_weights=ones)
     assert_allclose(found.upper, case["upper"], rtol=1e-12)
     if "grown" in case:
         assert_allclose(

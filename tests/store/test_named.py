@@ -144,7 +144,8 @@ def test_a_malformed_key_is_refused(tmp_path, key):
 
 
 def test_merging_into_a_name_loses_no_concurrent_update(models):
-    document = fit(models, store_as="line").model
+    fit(models, store_as="line")
+    document = fit(models, slope=3).model
     with ThreadPoolExecutor(4) as pool:
         merges = [pool.submit(merge, models, ["line", document], store_as="line") for _ in range(6)]
         updates = [pool.submit(update, models, "line") for _ in range(6)]

@@ -14,7 +14,7 @@ from leastwise.cli.terminal import complain, show_json, write
 from leastwise.model.document import read_model
 from leastwise.notices import Notice
 from leastwise.operations import predict as predicting
-from leastwise.report.results import PER_ROW, prediction_table
+from leastwise.report.predictions import PER_ROW, prediction_table
 from leastwise.report.summary import describe_warnings
 from leastwise.report.text import printable
 from leastwise.schemas.requests import PredictRequest

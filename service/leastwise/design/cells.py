@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from leastwise.design.frame import Indices
+from leastwise.solver.arrays import Indices
 from leastwise.tables.columns import Categories
 
 

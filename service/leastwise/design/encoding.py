@@ -1,63 +1,32 @@
-"""From a frame's complete rows to a design, and to the design matrix, a block at a time."""
+"""From a frame's complete rows to the design's full columns, a block at a time."""
 
-import re
-from dataclasses import replace
-from itertools import product
+import itertools
+from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leastwise.design.centring import centre_of
-from leastwise.design.formula import Formula
-from leastwise.design.frame import Frame, Indices, Kinds, Recurrences, is_factor
-from leastwise.design.layout import Design
-from leastwise.solver.extended import Floats
-from leastwise.solver.summarise import LARGEST, Rows
-from leastwise.tables.columns import Categories, Level
+from leastwise.design.design import Design
+from leastwise.design.expressions import compute
+from leastwise.design.formula import Product
+from leastwise.design.frame import Frame, MatrixFrame
+from leastwise.solver.arrays import LARGEST, Flags, Floats, Indices
+from leastwise.solver.extended import multiply_values, shift_values
+from leastwise.solver.rows import Rows, Values
 
-_NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
-
-
-def learn_design(formula: Formula, kinds: Kinds, recurrences: Recurrences, frame: Frame) -> Design:
-    levels = {}
-    for place, variable in enumerate(formula.variables):
-        if is_factor(variable, kinds):
-            column = frame.factor(variable.source, recurrences)
-            levels[place] = tuple(column.levels[code] for code in np.flatnonzero(np.bincount(column.codes)).tolist())
-    design = Design(formula, kinds, recurrences, levels, {})
-    places = sorted({place for term in design.centred_terms for place in design.shiftable(term)})
-    centres = {place: centre_of(frame.evaluate(formula.variables[place].source, recurrences)) for place in places}
-    return replace(design, centres=centres) if centres else design
+# By the place of each factor, each row's place among its levels.
+Codes = dict[int, Indices]
 
 
-def recode(column: Categories, levels: tuple[Level, ...]) -> Indices:
-    """Each row's place among `levels`, or -1 for a level that is not there."""
-    places = {level: place for place, level in enumerate(levels)}
-    # One word among new rows makes their whole column text, but the numbers beside it are still known levels.
-    found = column.levels if isinstance(levels[0], str) else map(_as_number, column.levels)
-    return np.array([places.get(level, -1) for level in found], dtype=np.intp).take(column.codes)
+def level_codes(design: Design, frame: Frame) -> Codes:
+    return {place: factor.codes(frame, design.scales) for place, factor in design.factors.items()}
 
 
-def _as_number(level: Level) -> Level:
-    if not isinstance(level, str) or not _NUMERAL.fullmatch(level):
-        return level
-    return int(level) if level.lstrip("+-").isdigit() else float(level)
-
-
-def level_codes(design: Design, frame: Frame) -> dict[int, Indices]:
-    variables = design.formula.variables
-    return {
-        place: recode(frame.factor(variables[place].source, design.recurrences), levels)
-        for place, levels in design.levels.items()
-    }
-
-
-def encodable(design: Design, frame: Frame) -> NDArray[np.bool_]:
+def encodable(design: Design, frame: Frame) -> Flags:
     """The complete rows whose transforms are finite and whose levels the design knows."""
-    fine, formula = np.ones(frame.count, dtype=np.bool_), design.formula
-    for source in (*formula.targets, *(variable.source for variable in formula.variables)):
+    fine = np.ones(frame.count, dtype=np.bool_)
+    for source in (*design.formula.targets, *(term.source for term in design.terms)):
         if source.kind != "name":
-            fine &= np.abs(frame.compute(source, design.recurrences)) <= LARGEST
+            fine &= np.abs(compute(source, frame.numbers, design.scales)) <= LARGEST
     rows = np.flatnonzero(fine)
     for codes in level_codes(design, frame.take(rows)).values():
         fine[rows[codes < 0]] = False
@@ -67,59 +36,71 @@ def encodable(design: Design, frame: Frame) -> NDArray[np.bool_]:
 def encode(
     design: Design,
     frame: Frame,
+    starts: Indices,
+    weights: Floats | None = None,
     *,
     targets: bool = True,
-    weights: Floats | None = None,
-    codes: dict[int, Indices] | None = None,
+    codes: Codes | None = None,
 ) -> Rows:
-    """The full columns, for rows whose levels the design knows. `codes` saves finding the `level_codes` again."""
-    formula = design.formula
-    known = level_codes(design, frame) if codes is None else codes
-    values = {
-        place: frame.evaluate(variable.source, design.recurrences)
-        for place, variable in enumerate(formula.variables)
-        if place not in known
-    }
-    outputs = [frame.evaluate(target, design.recurrences) for target in formula.targets] if targets else []
-    width = len(design.columns)
+    """For rows whose levels the design knows. `codes` saves finding the `level_codes` again."""
+    width, count = len(design.columns), len(design.formula.targets) if targets else 0
+    if isinstance(frame, MatrixFrame):
+        X, y = frame.X if design.formula.ones is None else frame.X[:, 1:], frame.y
+        return Rows(starts, width, count, lambda at: Values(X[at], y[at]), weights)
+    return Rows(starts, width, count, _Encoder(design, frame, targets, codes).values, weights)
 
-    def powers(place: int, rows: slice, centred: bool) -> list[Floats]:
-        variable, x = formula.variables[place], values[place][rows]
-        if variable.orthogonal:
-            return design.recurrences[variable.node].poly(x)
-        found = [x - design.centres[place].value if centred else x]
-        while len(found) < variable.degree:
-            found.append(found[-1] * found[0])
-        return found
 
-    def fill_term(out: Floats, term: tuple[int, ...], rows: slice) -> int:
-        if len(term) == 1 and term[0] in values and not formula.variables[term[0]].degree:
-            out[0] = values[term[0]][rows]
-            return 1
-        # Only one cell of the factors is nonzero in a row, so dummies are placed and never multiplied.
-        stride, cells, numbers = 1, None, []
-        for place in term:
-            if place in known:
-                cells = known[place][rows] * stride + (0 if cells is None else cells)
-            else:
-                columns = powers(place, rows, term in design.centred_terms)
-                numbers.append([(power * stride, column) for power, column in enumerate(columns)])
-            stride *= len(design.choices(place))
-        if cells is not None:
-            out[:stride] = 0
-        for parts in product(*numbers):
-            offset, value = parts[0] if parts else (0, 1.0)
-            for step, column in parts[1:]:
-                offset, value = offset + step, value * column
-            out[offset if cells is None else (cells + offset, np.arange(len(cells)))] = value
-        return stride
+class _Encoder:
+    def __init__(self, design: Design, frame: Frame, targets: bool, codes: Codes | None) -> None:
+        self._design = design
+        self._codes = level_codes(design, frame) if codes is None else codes
+        self._sources = {place: frame.evaluate(term.source, design.scales) for place, term in design.numbers.items()}
+        self._targets = [frame.evaluate(node, design.scales) for node in design.formula.targets] if targets else []
 
-    @np.errstate(over="ignore", invalid="ignore")
-    def fill(out: Floats, rows: slice) -> None:
+    def values(self, rows: slice) -> Values:
+        """Products are extended, since rounding them would lose digits that the caller's columns still hold."""
+        width, count = len(self._design.columns) - 1, rows.stop - rows.start
+        # Each column is contiguous, as the frame's are.
+        X, y, lows = np.empty((width, count)), np.empty((len(self._targets), count)), None
         start = 0
-        for term in formula.terms:
-            start += fill_term(out[start:], term, rows)
-        for index, output in enumerate(outputs, start):
-            out[index] = output[rows]
+        for product in self._design.formula.products:
+            if self._design.plain:
+                X[start] = self._sources[start][rows]
+                start += 1
+                continue
+            stop = start + self._design.width_of(product)
+            cells, columns = self._parts(product, rows)
+            if cells is not None:
+                X[start:stop] = 0
+            for offset, values in columns:
+                # Only one cell of the factors is nonzero in a row, so dummies are placed and never multiplied.
+                at = start + offset if cells is None else (start + offset + cells, np.arange(count))
+                if values.ndim == 2:
+                    lows = np.zeros((width, count)) if lows is None else lows
+                    X[at], lows[at] = values
+                else:
+                    X[at] = values
+            start = stop
+        for place, target in enumerate(self._targets):
+            y[place] = target[rows]
+        return Values(X.T, y.T) if lows is None else Values(X.T, y.T, lows.T)
 
-    return Rows(frame.count, width, len(outputs), fill, weights)
+    def _parts(self, product: Product, rows: slice) -> tuple[Indices | None, list[tuple[int, Floats]]]:
+        """Where each row's levels put it among the product's columns, and the numbers' products with their places."""
+        design, stride, cells, numbers = self._design, 1, None, []
+        for place in product:
+            if place in self._codes:
+                cells = self._codes[place][rows] * stride + (0 if cells is None else cells)
+            else:
+                x = self._sources[place][rows]
+                if product in design.centred_products and place in design.centres and design.centres[place].value:
+                    x = shift_values(x, design.centres[place].value)
+                numbers.append([(at * stride, column) for at, column in enumerate(design.numbers[place].columns(x))])
+            stride *= len(design.terms[place].choices)
+        if not numbers:
+            return cells, [(0, np.ones(1))]
+        columns = [
+            (sum(offset for offset, _ in parts), reduce(multiply_values, (column for _, column in parts)))
+            for parts in itertools.product(*numbers)
+        ]
+        return cells, columns

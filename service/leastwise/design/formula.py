@@ -1,60 +1,80 @@
-"""From a formula's tree to its terms, by R's rules and in R's order."""
+"""From a formula's tree to its terms and their products, by R's rules and in R's order."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import comb
 
-from leastwise.budget import claim
+from leastwise.budget import checkpoint
+from leastwise.design.expressions import scale_calls
 from leastwise.design.syntax import Misreading, Node, parse
-from leastwise.design.variables import Variable, arithmetic, learners
+from leastwise.design.terms import Number, Term, arithmetic, read_term
 from leastwise.errors import quote, unknown_column
+from leastwise.lazy import lazy
 from leastwise.limits import enforce
 
-Term = frozenset[int]
-Terms = dict[Term, None]  # an ordered set
+# A product of terms, as their places. In R's words it is a term, and its parts are variables.
+Product = tuple[int, ...]
+Products = dict[frozenset[int], None]  # an ordered set
+
+# Products that cancel or repeat cost time without ever adding up to many, so this many steps count as one product.
+_STEPS_FOR_EACH_PRODUCT = 500
 
 
 @dataclass(frozen=True)
 class Formula:
     targets: tuple[Node, ...]
-    variables: tuple[Variable, ...]
-    terms: tuple[tuple[int, ...], ...]  # each an ascending tuple of places in `variables`
+    terms: tuple[Term, ...]  # as they are written, before they have seen any data
+    products: tuple[Product, ...]  # in R's order, each ascending; a term by itself is a product of one
     intercept: bool
     stacked: bool = False  # the targets are a matrix, so results have an axis for them
     ones: str | None = None  # the caller's own column of ones, which stands for the intercept
 
     @classmethod
     def of_columns(
-        cls, features: Sequence[str], targets: Sequence[str], intercept: bool, stacked: bool, ones: str | None
+        cls,
+        features: Sequence[str],
+        targets: Sequence[str] = (),
+        intercept: bool = True,
+        stacked: bool = False,
+        ones: str | None = None,
     ) -> "Formula":
         """What a matrix means: each column is a term."""
-        variables = tuple(Variable.of(Node("name", name)) for name in features)
-        terms = tuple((place,) for place in range(len(variables)))
-        return cls(tuple(Node("name", name) for name in targets), variables, terms, intercept, stacked, ones)
+        terms = tuple(Number.read(Node("name", name)) for name in features)
+        products = tuple((place,) for place in range(len(terms)))
+        return cls(tuple(Node("name", name) for name in targets), terms, products, intercept, stacked, ones)
 
-    @cached_property
+    @lazy
     def inputs(self) -> list[str]:
         """The columns that a prediction needs."""
-        return _names(variable.source for variable in self.variables)
+        return _names(term.source for term in self.terms)
 
-    @cached_property
+    @lazy
     def outputs(self) -> list[str]:
         return _names(self.targets)
 
-    @cached_property
-    def learners(self) -> list[Node]:
-        nodes = (*self.targets, *(variable.node for variable in self.variables))
-        return list(dict.fromkeys(call for node in nodes for call in learners(node)))
+    @lazy
+    def learning_calls(self) -> list[Node]:
+        """The calls that learn from all the rows before any is summed, inner ones first."""
+        calls = [call for target in self.targets for call in scale_calls(target)]
+        for term in self.terms:
+            calls += scale_calls(term.source)
+            if term.needs_all_rows:
+                calls.append(term.node)
+        return list(dict.fromkeys(calls))
 
-    @cached_property
-    def term_labels(self) -> list[str]:
-        return [":".join(self.variables[place].node.label for place in term) for term in self.terms]
+    @lazy
+    def product_labels(self) -> list[str]:
+        return [":".join(self.terms[place].node.label for place in product) for product in self.products]
+
+    def text_of(self, product: Product) -> str:
+        return ":".join(str(self.terms[place].node) for place in product)
 
     def __str__(self) -> str:
         left = f"cbind({', '.join(map(str, self.targets))})" if self.stacked else str(self.targets[0])
-        terms = [":".join(str(self.variables[place].node) for place in term) for term in self.terms]
-        return f"{left} ~ {' + '.join(['0'] * (not self.intercept) + terms) or '1'}"
+        parts = [self.text_of(product) for product in self.products]
+        if not self.intercept:
+            parts.insert(0, "0")
+        return f"{left} ~ {' + '.join(parts) or '1'}"
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:
@@ -71,20 +91,31 @@ def read_formula(text: str, columns: Sequence[str], reserved: Iterable[str] = ()
         targets = _targets(left, stacked)
         taken = {*_names(targets), *reserved}
         expansion = _Expansion([name for name in columns if name not in taken], targets)
-        terms = sorted(expansion.terms(right), key=len)
-        if not terms and not expansion.intercept:
+        products = sorted(expansion.products(right), key=len)
+        if not products and not expansion.intercept:
             raise Misreading(right.at, "The model has no terms. Add a predictor, or 1 for the intercept.")
     except Misreading as fault:
-        raise fault.located(text, "formula") from None
+        raise _with_backticks(fault, text, columns).located(text, "formula") from None
     known = set(columns)
-    for node in (*targets, *(variable.source for variable in expansion.variables)):
+    for node in (*targets, *(term.source for term in expansion.terms)):
         for name in node.columns():
             if name.text not in known:
                 raise unknown_column(name.text, columns, ["formula", name.at])
-    places = {place: rank for rank, place in enumerate(sorted(set().union(*terms)))}
-    variables = tuple(expansion.variables[place] for place in places)
-    ranked = tuple(tuple(sorted(places[place] for place in term)) for term in terms)
-    return Formula(targets, variables, ranked, expansion.intercept, stacked)
+    places = {place: rank for rank, place in enumerate(sorted(set().union(*products)))}
+    terms = tuple(expansion.terms[place] for place in places)
+    ranked = tuple(tuple(sorted(places[place] for place in product)) for product in products)
+    return Formula(targets, terms, ranked, expansion.intercept, stacked)
+
+
+def _with_backticks(fault: Misreading, text: str, columns: Sequence[str]) -> Misreading:
+    """The fault, or better advice if it lies in the name of a column, such as CO(GT)."""
+    for name in sorted(columns, key=len, reverse=True):
+        start = text.find(name, max(fault.at - len(name) + 1, 0), fault.at + len(name))
+        if start >= 0 and (spelt := str(Node("name", name))) != name and text[start - 1 : start] != "`":
+            return Misreading(
+                start, f"The column {quote(name)} has spaces or signs. Put it in backticks: {spelt[:80]}."
+            )
+    return fault
 
 
 def _targets(left: Node, stacked: bool) -> tuple[Node, ...]:
@@ -95,7 +126,7 @@ def _targets(left: Node, stacked: bool) -> tuple[Node, ...]:
     enforce("max_targets", len(targets), "The formula has {} targets", "Fit them in batches")
     if not targets or len(set(targets)) < len(targets):
         raise Misreading(left.at, "cbind() needs one or more different targets.")
-    return tuple(arithmetic(target).bare for target in targets)
+    return tuple(arithmetic(target).unbracketed for target in targets)
 
 
 def _bounded(count: int) -> None:
@@ -105,15 +136,15 @@ def _bounded(count: int) -> None:
 class _Expansion:
     def __init__(self, dot: list[str], targets: tuple[Node, ...]) -> None:
         self.dot, self.targets, self.intercept = dot, set(targets), True
-        self.variables: list[Variable] = []
+        self.terms: list[Term] = []
         self.places: dict[Node, int] = {}
         self.steps = 0
 
-    def terms(self, node: Node, adding: bool | None = True) -> Terms:
+    def products(self, node: Node, adding: bool | None = True) -> Products:
         """`adding` is False under a minus, and None inside an interaction, where 0 and 1 mean nothing."""
         match node.kind, node.text[:1]:
             case "brackets", _:
-                return self.terms(node.args[0], adding)
+                return self.products(node.args[0], adding)
             case "sign", sign:
                 return self._sum(sign, node.args, adding)
             case "chain", "+" | "-":
@@ -131,62 +162,61 @@ class _Expansion:
             case "dot", _:
                 _bounded(len(self.dot))
                 self._spend(20 * len(self.dot))
-                return {self._term(Node("name", name, at=node.at)): None for name in self.dot}
+                return {self._alone(Node("name", name, at=node.at)): None for name in self.dot}
         if node in self.targets and adding is not False:
             raise Misreading(node.at, f"{quote(node)} is the target, so it can't be a predictor too. Remove it.")
-        return {self._term(node): None}
+        return {self._alone(node): None}
 
-    def _term(self, node: Node) -> Term:
+    def _alone(self, node: Node) -> frozenset[int]:
         if node not in self.places:
-            self.places[node] = len(self.variables)
-            self.variables.append(Variable.of(node))
+            self.places[node] = len(self.terms)
+            self.terms.append(read_term(node))
         return frozenset([self.places[node]])
 
     def _spend(self, steps: int) -> None:
-        # Terms that cancel or repeat cost time without ever adding up to many.
         self.steps += steps
-        _bounded(self.steps // 500)
-        claim(0, 1000 * steps)
+        _bounded(self.steps // _STEPS_FOR_EACH_PRODUCT)
+        checkpoint()
 
-    def _sum(self, signs: str, parts: Sequence[Node], adding: bool | None) -> Terms:
-        total: Terms = {}
+    def _sum(self, signs: str, parts: Sequence[Node], adding: bool | None) -> Products:
+        total: Products = {}
         for sign, part in zip(signs, parts, strict=True):
             if sign == "+":
-                total |= self.terms(part, adding)
+                total |= self.products(part, adding)
                 _bounded(len(total))
             else:
-                for term in self.terms(part, None if adding is None else not adding):
-                    total.pop(term, None)
+                for product in self.products(part, None if adding is None else not adding):
+                    total.pop(product, None)
         return total
 
-    def _product(self, node: Node) -> Terms:
+    def _product(self, node: Node) -> Products:
         if "/" in node.text:
             hint = f"For a ratio write I({str(node)[:60]}), and for b nested in a write a + a:b."
             raise Misreading(node.at, f"`/` does not divide among terms. {hint}")
-        total = self.terms(node.args[0], None)
+        total = self.products(node.args[0], None)
         for part in node.args[1:]:
-            terms = self.terms(part, None)
-            if len(terms) == 1 and terms == total:
+            more = self.products(part, None)
+            if len(more) == 1 and more == total:
                 raise Misreading(part.at, f"A term times itself is that term. For a square write I({part}^2).")
-            total = self._interact(total, terms) if ":" in node.text else total | terms | self._interact(total, terms)
+            total = self._interact(total, more) if ":" in node.text else total | more | self._interact(total, more)
             _bounded(len(total))
         return total
 
-    def _power(self, node: Node) -> Terms:
+    def _power(self, node: Node) -> Products:
         base, exponent = node.args
-        terms = total = self.terms(base, None)
+        parts = total = self.products(base, None)
         whole = exponent.kind == "number" and exponent.text.isdigit() and exponent.text != "0"
-        if not whole or (len(terms) < 2 and base.bare.kind != "dot"):
+        if not whole or (len(parts) < 2 and base.unbracketed.kind != "dot"):
             hint = f"For a power write I({str(node)[:60]})."
             raise Misreading(node.at, f"Among terms, `^` makes interactions, as in (a + b)^2. {hint}")
-        singles, order = sum(len(term) == 1 for term in terms), min(int(exponent.text), len(terms))
+        singles, order = sum(len(part) == 1 for part in parts), min(int(exponent.text), len(parts))
         _bounded(sum(comb(singles, size) for size in range(1, min(order, 5) + 1)))
         for _ in range(order - 1):
-            total = self._interact(terms, total)
+            total = self._interact(parts, total)
         return total
 
-    def _interact(self, left: Terms, right: Terms) -> Terms:
-        total: Terms = {}
+    def _interact(self, left: Products, right: Products) -> Products:
+        total: Products = {}
         for a in left:
             self._spend(len(right) * (1 + len(a) // 16))
             total |= {a | b: None for b in right}

@@ -1,64 +1,19 @@
-"""The columns that a formula uses, taken from a table, and arithmetic on them."""
+"""The columns that a design uses, taken from a table or from matrices."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leastwise.budget import claim
-from leastwise.design.formula import Formula
-from leastwise.design.recurrence import Recurrence
+from leastwise.design.expressions import Scales, compute
 from leastwise.design.syntax import Node
-from leastwise.design.variables import FUNCTIONS, Variable
 from leastwise.errors import LeastwiseError, quote
-from leastwise.solver.extended import Floats
-from leastwise.solver.summarise import LARGEST
-from leastwise.tables.columns import Categories, Numbers, Table, Unit
+from leastwise.solver.arrays import LARGEST, Flags, Floats, Indices
+from leastwise.solver.rows import is_usable
+from leastwise.tables.columns import Categories
 
-# What a column held when the model was fitted, so that later rows are read the same way.
-# A "category" column is categorical by its type although its levels are numbers.
-Kind = Unit | Literal["text", "category"]
-Kinds = Mapping[str, Kind]
-Recurrences = Mapping[Node, Recurrence]
-Indices = NDArray[np.intp]
-
-_OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-
-
-def unit_of(kind: Kind) -> Unit:
-    """The unit in which a column of this kind is read as numbers."""
-    return "number" if kind in ("text", "category") else kind
-
-
-def is_factor(variable: Variable, kinds: Kinds) -> bool:
-    named = variable.node.kind == "name"
-    return variable.forced_factor or (named and kinds[variable.node.text] in ("text", "category"))
-
-
-def numeric_inputs(formula: Formula, kinds: Kinds) -> list[str]:
-    """The columns that the predictors read as numbers."""
-    sources = (v.source for v in formula.variables if not (is_factor(v, kinds) and v.source.kind == "name"))
-    return list(dict.fromkeys(name.text for source in sources for name in source.columns()))
-
-
-def find_kinds(formula: Formula, table: Table) -> dict[str, Kind]:
-    forced = {variable.source.text for variable in formula.variables if variable.forced_factor}
-    return {name: _kind(table, name, name in forced) for name in (*formula.inputs, *formula.outputs)}
-
-
-def _kind(table: Table, name: str, forced: bool) -> Kind:
-    try:
-        column = table.column(name)
-    except LeastwiseError as error:
-        # Numbers with a few words among them are a mistake, unless the formula says that they are categories.
-        if forced and error.code == "invalid_value":
-            return "text"
-        raise
-    if isinstance(column, Numbers):
-        return column.unit
-    return "category" if column.levels and not isinstance(column.levels[0], str) else "text"
+# For each column that has gaps, where they are.
+Gaps = dict[str, Flags]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,33 +21,23 @@ class Frame:
     count: int
     numbers: dict[str, Floats]
     categories: dict[str, Categories]
-    place: Callable[[int], str]
+    place: Callable[[int], str]  # where a row is in the caller's data, for a message
 
-    @classmethod
-    def read(cls, table: Table, formula: Formula, kinds: Kinds, numeric: list[str]) -> "Frame":
-        """The `numeric` columns, and those of the formula's factors."""
-        numbers = {name: table.numbers(name, unit_of(kinds[name])).values for name in numeric}
-        factors = (v.source.text for v in formula.variables if is_factor(v, kinds) and v.source.kind == "name")
-        categories = {name: table.categories(name, text=kinds[name] == "text") for name in factors}
-        return cls(table.n_rows, numbers, categories, table.place)
-
-    def gaps(self) -> dict[str, NDArray[np.bool_]]:
-        """For each column that has gaps, where they are."""
-        found = {name: gap for name, values in self.numbers.items() if np.count_nonzero(gap := np.isnan(values))}
-        return found | {name: gap for name, c in self.categories.items() if np.count_nonzero(gap := c.codes < 0)}
+    def gaps(self) -> Gaps:
+        missing = {name: np.isnan(values) for name, values in self.numbers.items()}
+        missing |= {name: column.codes < 0 for name, column in self.categories.items()}
+        return {name: gap for name, gap in missing.items() if np.count_nonzero(gap)}
 
     def take(self, rows: Indices) -> "Frame":
-        numbers = {name: values[rows] for name, values in self.numbers.items()}
-        categories = {name: replace(column, codes=column.codes[rows]) for name, column in self.categories.items()}
+        numbers = {name: values.take(rows) for name, values in self.numbers.items()}
+        categories = {name: replace(column, codes=column.codes.take(rows)) for name, column in self.categories.items()}
         return Frame(len(rows), numbers, categories, lambda row: self.place(int(rows[row])))
 
-    def evaluate(self, node: Node, recurrences: Recurrences) -> Floats:
-        """Arithmetic on complete rows."""
+    def evaluate(self, node: Node, scales: Scales) -> Floats:
+        """Arithmetic on complete rows, which must come out finite."""
         if node.kind == "name":
             return self.numbers[node.text]
-        claim(8 * self.count * (1 + node.depth))
-        with np.errstate(all="ignore"):
-            values = self.compute(node, recurrences)
+        values = compute(node, self.numbers, scales)
         if not (fine := np.abs(values) <= LARGEST).all():
             row, names = int(fine.argmin()), list(dict.fromkeys(name.text for name in node.columns()))
             inputs = " and ".join(f"{quote(name)} is {self.numbers[name][row]:.15g}" for name in names[:3])
@@ -103,24 +48,44 @@ class Frame:
             raise LeastwiseError("invalid_value", detail, columns=names)
         return values
 
-    def compute(self, node: Node, recurrences: Recurrences) -> Floats:
-        """The same, whether or not the result is finite."""
-        if node.kind == "name":
-            return self.numbers[node.text]
-        if node.kind == "number":
-            return np.array(node.value)
-        claim(0, 20 * self.count)
-        value = self.compute(node.args[0], recurrences)
-        if node.kind == "call":
-            return recurrences[node].scale(value) if node.text == "scale" else FUNCTIONS[node.text](value)
-        if node.kind == "sign":
-            return -value if node.text == "-" else value
-        for sign, arg in zip(node.text, node.args[1:], strict=True):
-            value = _OPERATORS[sign](value, self.compute(arg, recurrences))
-        return value
 
-    def factor(self, source: Node, recurrences: Recurrences) -> Categories:
-        if source.kind == "name":
-            return self.categories[source.text]
-        values, codes = np.unique(self.evaluate(source, recurrences), return_inverse=True)
-        return Categories(codes, [int(value) if value.is_integer() else value for value in values.tolist()])
+@dataclass(frozen=True, slots=True)
+class MatrixFrame(Frame):
+    """Columns that stay in the caller's matrices. They serve a plain design, which needs no column by its name."""
+
+    X: Floats
+    y: Floats
+    names: tuple[Sequence[str], Sequence[str]]  # of the columns of each
+
+    @classmethod
+    def of(cls, X: Floats, features: Sequence[str], y: Floats | None, targets: Sequence[str] = ()) -> "MatrixFrame":
+        return cls(len(X), {}, {}, place_in_matrix, X, X[:, :0] if y is None else y, (features, targets))
+
+    def take(self, rows: Indices) -> "MatrixFrame":
+        X, y = self.X.take(rows, 0), self.y.take(rows, 0)
+        return replace(self, count=len(rows), X=X, y=y, place=lambda row: self.place(int(rows[row])))
+
+    def gaps(self) -> Gaps:
+        """A value that is too large to work with is refused."""
+        found: Gaps = {}
+        for option, matrix, names in zip("Xy", (self.X, self.y), self.names, strict=True):
+            if matrix.size and not is_usable(matrix):
+                _refuse_too_large(option, matrix, names)
+                missing = np.isnan(matrix)
+                for column in np.flatnonzero(missing.any(0)).tolist():
+                    found[names[column]] = missing[:, column] | found.get(names[column], False)
+        return found
+
+
+def place_in_matrix(row: int) -> str:
+    return f"row {row}"
+
+
+def _refuse_too_large(option: str, matrix: Floats, names: Sequence[str]) -> None:
+    if max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None)) > LARGEST:
+        row, column = map(int, np.argwhere(np.abs(matrix) > LARGEST)[0])
+        detail = (
+            f"{option} is {matrix[row, column]:g} in row {row}, column {quote(names[column])}. "
+            f"Send a finite number no larger than {LARGEST:g}, or null for a missing value."
+        )
+        raise LeastwiseError("invalid_value", detail, loc=[option, row, column] if len(names) > 1 else [option, row])

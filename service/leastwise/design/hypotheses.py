@@ -1,24 +1,26 @@
 """Linear hypotheses written as text, such as `x1 = 2*x2, species[Gentoo] = 0`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leastwise.budget import claim
+from leastwise.budget import checkpoint
 from leastwise.design.syntax import Misreading, Node, parse
 from leastwise.errors import LeastwiseError, did_you_mean, listing, quote
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats
 
 
-def read_hypothesis(text: str, labels: Sequence[str], index: int) -> Floats:
-    """A row for each restriction: the weights of the coefficients, then the value that their sum should have."""
-    try:
-        reader = _Reader(labels, index)
-        rows = [reader.restriction(*sides) for sides in parse(text, "restrictions")]
-    except Misreading as fault:
-        raise fault.located(text, "hypotheses", index) from None
-    return np.array(rows)
+def read_hypotheses(texts: Sequence[str], labels: Sequence[str]) -> Iterator[Floats]:
+    """For each text, a row for each restriction: the coefficients' weights, then the value their sum should have."""
+    reader = _Reader(labels)
+    for index, text in enumerate(texts):
+        reader.index = index
+        try:
+            rows = [reader.restriction(*sides) for sides in parse(text, "restrictions")]
+        except Misreading as fault:
+            raise fault.located(text, "hypotheses", index) from None
+        yield np.array(rows)
 
 
 def _label(node: Node) -> str:
@@ -30,11 +32,12 @@ def _label(node: Node) -> str:
 class _Reader:
     """Reads arithmetic as a vector: a weight for each coefficient, then a constant."""
 
-    def __init__(self, labels: Sequence[str], index: int) -> None:
-        self.labels, self.index, self.repeats = labels, index, Counter(labels)
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels, self.repeats = labels, Counter(labels)
+        self.index = 0  # of the hypothesis that is being read
 
     def restriction(self, left: Node, right: Node | None = None) -> Floats:
-        claim(16 * len(self.labels))
+        checkpoint()
         with np.errstate(all="ignore"):
             row = self.read(left) - (0 if right is None else self.read(right))
         if not np.isfinite(row).all() or not row[:-1].any():

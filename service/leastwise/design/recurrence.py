@@ -7,10 +7,14 @@ from functools import partial
 import numpy as np
 
 from leastwise.errors import LeastwiseError, quote
-from leastwise.solver.extended import Floats, power_above
+from leastwise.solver.arrays import Floats
+from leastwise.solver.extended import power_above
 
 # One pass: a function of each chunk's values and their frequencies, applied to every chunk that has rows.
 Pass = Callable[[Callable[[Floats, Floats | None], Floats]], Iterable[Floats]]
+
+# What the lower degrees may leave of a polynomial, in units of the range, for it to be only rounding.
+_NOTHING_NEW = 1e-11
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,11 @@ class Recurrence:
     unit: float
     alphas: tuple[float, ...] = ()
     betas: tuple[float, ...] = ()
+
+    def is_sound(self, degree: int) -> bool:
+        """Whether some rows could have given it, for a recurrence that was read from a document."""
+        whole = len(self.alphas) == len(self.betas) == degree + 1
+        return whole and self.count > 1 and self.unit > 0 and min(self.betas) > 0
 
     def polynomials(self, x: Floats) -> list[Floats]:
         u = (x - self.origin) / self.unit
@@ -51,7 +60,7 @@ def learn_recurrence(over_rows: Pass, degree: int, label: str) -> Recurrence:
     for reached in range(degree + 1):
         squares, moment = np.sum(list(over_rows(partial(_next_sums, learned))), axis=0)
         beta = float(np.sqrt(squares / count))
-        if reached and (beta < 1e-11 or highs.max() == lows.min()):
+        if reached and (beta < _NOTHING_NEW or highs.max() == lows.min()):
             remedy = "Remove the term" if reached == 1 else f"Lower the degree to {reached - 1}"
             detail = f"{quote(label)} needs over {degree} different values, but the rows have {reached}. {remedy}."
             raise LeastwiseError("rank_deficient", detail, columns=[label])

@@ -1,80 +1,125 @@
 """A design as plain data, for the model document. Reading it back checks it as a new formula would be checked."""
 
+from dataclasses import astuple, replace
+from functools import cache
 from typing import Any, get_args
 
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from leastwise.design import syntax
+from leastwise.design.design import Centre, Design
 from leastwise.design.formula import Formula
-from leastwise.design.frame import is_factor
-from leastwise.design.layout import Centre, Design
+from leastwise.design.kinds import Kind
 from leastwise.design.recurrence import Recurrence
-from leastwise.design.syntax import Kind, Node, branch
-from leastwise.design.variables import Variable, arithmetic
+from leastwise.design.syntax import Node, branch
+from leastwise.design.terms import KINDS, Term, arithmetic, read_term
 from leastwise.limits import enforce
 
-_ARGUMENTS = {"number": 0, "string": 0, "brackets": 1, "keyword": 1, "sign": 1}
+# A column's name, or [kind, text, *parts].
+Tree = str | list[Any]
+
+_PARTS = {"number": 0, "string": 0, "brackets": 1, "keyword": 1, "sign": 1}
 
 
-def design_to_data(design: Design) -> dict[str, Any]:
-    formula, recurrences = design.formula, [design.recurrences[call] for call in design.formula.learners]
-    data = {
-        "targets": [_node_to_data(target) for target in formula.targets],
-        "variables": [_node_to_data(variable.node) for variable in formula.variables],
-        "terms": formula.terms,
+class DesignStructure(BaseModel):
+    """The format's words are R's: its variables are our terms, and its terms our products.
+
+    Any other key is the `saved_as` of a kind of term, and lists [place, state] for each term of that kind.
+    """
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
+
+    targets: list[Tree] = Field(min_length=1)
+    variables: list[Tree] = []
+    terms: list[list[int]] = []
+    intercept: bool = False
+    stacked: bool = False
+    ones: str | None = None
+    kinds: dict[str, Kind] = {}
+    centres: list[tuple[int, float, float]] = []
+    # Of the learning calls that have no key of their own: scale() and orthogonal poly().
+    recurrences: list[tuple[float, float, float, tuple[float, ...], tuple[float, ...]]] = []
+
+    def design(self) -> Design:
+        """Raises ValueError, TypeError, LookupError or Misreading if this is no design."""
+        formula = self._formula()
+        design = Design.of(formula, {name: self.kinds.get(name, "number") for name in formula.inputs + formula.outputs})
+        recurrences = dict(zip(_with_recurrences(design), (Recurrence(*r) for r in self.recurrences), strict=True))
+        states = {
+            key: dict(_states_adapter(key).validate_python(saved)) for key, saved in (self.model_extra or {}).items()
+        }
+
+        terms: list[Term] = []
+        for place, term in enumerate(design.terms):
+            if term.saved_as:
+                term = term.restored(states[term.saved_as].pop(place))
+            elif term.needs_all_rows:
+                term = term.restored(recurrences.pop(term.node))
+            terms.append(term)
+        centres = {place: Centre(value, reach) for place, value, reach in self.centres}
+        design = replace(design, terms=tuple(terms), scales=recurrences, centres=centres)
+        design.check_size()
+        require(not any(states.values()) and all(scale.is_sound(1) for scale in recurrences.values()))
+        require(sorted(centres) == design.centred_places and design.coefficients)
+        return design
+
+    def _formula(self) -> Formula:
+        enforce("max_formula_terms", len(self.terms), "The model has {} terms", "Use a smaller model")
+        targets = tuple(arithmetic(_node_of(tree)) for tree in self.targets)
+        terms = tuple(read_term(_node_of(tree)) for tree in self.variables)
+        products = tuple(tuple(sorted(set(product))) for product in self.terms)
+        require(len(targets) == 1 or self.stacked)
+        require(all(products) and len(set(products)) == len(products) and len(set(terms)) == len(terms))
+        require(set().union(*products) == set(range(len(terms))))
+        return Formula(targets, terms, products, self.intercept, self.stacked, self.ones)
+
+
+def structure_of(design: Design) -> dict[str, Any]:
+    """What DesignStructure reads, without the keys that are empty or false."""
+    formula = design.formula
+    data: dict[str, Any] = {
+        "targets": [_tree_of(target) for target in formula.targets],
+        "variables": [_tree_of(term.node) for term in formula.terms],
+        "terms": formula.products,
         "intercept": formula.intercept,
         "stacked": formula.stacked,
         "ones": formula.ones,
         "kinds": {name: kind for name, kind in design.kinds.items() if kind != "number"},
-        "levels": list(design.levels.items()),
-        "centres": [[place, centre.value, centre.reach] for place, centre in design.centres.items()],
-        "recurrences": [[r.count, r.origin, r.unit, r.alphas, r.betas] for r in recurrences],
     }
+    for place, term in enumerate(design.terms):
+        if term.saved_as:
+            data.setdefault(term.saved_as, []).append([place, term.state])
+    data["centres"] = [[place, *centre] for place, centre in design.centres.items()]
+    states = {term.node: term.state for term in design.terms if term.needs_all_rows} | dict(design.scales)
+    data["recurrences"] = [astuple(states[call]) for call in _with_recurrences(design)]
     return {key: value for key, value in data.items() if value}
 
 
-def _node_to_data(node: Node) -> Any:
-    return node.text if node.kind == "name" else [node.kind, node.text, *map(_node_to_data, node.args)]
+def _with_recurrences(design: Design) -> list[Node]:
+    saved_apart = {term.node for term in design.terms if term.saved_as}
+    return [call for call in design.formula.learning_calls if call not in saved_apart]
 
 
-def design_from_data(data: dict[str, Any]) -> Design:
-    """Raises ValueError, TypeError, LookupError or Misreading if the data is no design."""
-    enforce("max_formula_terms", len(data.get("terms", ())), "The model has {} terms", "Use a smaller model")
-    variables = tuple(Variable.of(_node_from_data(item)) for item in data.get("variables", ()))
-    terms = tuple(tuple(sorted({int(place) for place in term})) for term in data.get("terms", ()))
-    targets = tuple(arithmetic(_node_from_data(item)) for item in data["targets"])
-    ones = None if data.get("ones") is None else str(data["ones"])
-    formula = Formula(targets, variables, terms, bool(data.get("intercept")), bool(data.get("stacked")), ones)
-    kinds = {name: dict(data.get("kinds", {})).get(name, "number") for name in (*formula.inputs, *formula.outputs)}
-    levels = {int(place): tuple(values) for place, values in data.get("levels", ())}
-    centres = {int(place): Centre(float(value), float(reach)) for place, value, reach in data.get("centres", ())}
-    learned = [
-        Recurrence(float(count), float(origin), float(unit), tuple(map(float, alphas)), tuple(map(float, betas)))
-        for count, origin, unit, alphas, betas in data.get("recurrences", ())
-    ]
-    require(all(levels.values()))
-    design = Design(formula, kinds, dict(zip(formula.learners, learned, strict=True)), levels, centres)
-    require(len(targets) == 1 or (targets and formula.stacked))
-    require(all(terms) and len(set(terms)) == len(terms) and set().union(*terms) == set(range(len(variables))))
-    require(set(kinds.values()) <= {"number", "date", "timestamp", "text", "category"})
-    require(set(levels) == {place for place, variable in enumerate(variables) if is_factor(variable, kinds)})
-    require(all(list(values) == sorted(set(values)) and None not in values for values in levels.values()))
-    require(set(centres) == {place for term in design.centred_terms for place in design.shiftable(term)})
-    for call, recurrence in design.recurrences.items():
-        degree = Variable.of(call).degree or 1
-        require(len(recurrence.alphas) == len(recurrence.betas) == degree + 1)
-        require(min(recurrence.count - 1, recurrence.unit, *recurrence.betas) > 0)
-    require(design.coefficients)
-    return design
+@cache
+def _states_adapter(key: str) -> TypeAdapter[list[tuple[int, Any]]]:
+    state_type = {kind.saved_as: kind.state_type for kind in KINDS}[key]
+    return TypeAdapter(list[tuple[int, state_type]], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
 
 
-def _node_from_data(data: Any) -> Node:
-    if isinstance(data, str):
-        return Node("name", data)
-    kind, text, *args = data
-    require(kind in get_args(Kind) and kind != "name" and isinstance(text, str))
-    require(len(args) == (len(text) + 1 if kind == "chain" else _ARGUMENTS.get(kind, len(args))))
+def _tree_of(node: Node) -> Tree:
+    return node.text if node.kind == "name" else [node.kind, node.text, *map(_tree_of, node.args)]
+
+
+def _node_of(tree: Any) -> Node:
+    if isinstance(tree, str):
+        return Node("name", tree)
+    kind, text, *parts = tree
+    require(kind in get_args(syntax.Kind) and kind != "name" and isinstance(text, str))
+    require(len(parts) == (len(text) + 1 if kind == "chain" else _PARTS.get(kind, len(parts))))
     require(kind != "chain" or set(text) <= set("+-*/^"))
     require(kind != "number" or Node("number", text).value >= 0)
     require(kind != "brackets" or not text)
-    return branch(kind, text, [_node_from_data(arg) for arg in args])
+    return branch(kind, text, [_node_of(part) for part in parts])
 
 
 def require(condition: object) -> None:

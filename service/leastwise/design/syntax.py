@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
-from leastwise.budget import claim
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
 
@@ -97,9 +96,8 @@ class Node:
         return replace(self, args=tuple(arg.with_pi() for arg in self.args))
 
     @property
-    def bare(self) -> "Node":
-        """Without brackets around it."""
-        return self.args[0].bare if self.kind == "brackets" else self
+    def unbracketed(self) -> "Node":
+        return self.args[0].unbracketed if self.kind == "brackets" else self
 
     def columns(self) -> list["Node"]:
         """Every name in it, but for the values of keywords."""
@@ -116,7 +114,7 @@ class Misreading(Exception):
 
     def located(self, text: str, *loc: str | int) -> LeastwiseError:
         start = max(0, self.at - 30)
-        excerpt = f"{'...' * (start > 0)}{text[start : self.at]}<here>{text[self.at : self.at + 30]}"
+        excerpt = f"{'...' if start else ''}{text[start : self.at]}<here>{text[self.at : self.at + 30]}"
         detail = f"{self.detail} See character {self.at + 1} of {excerpt!r}."
         return LeastwiseError("invalid_formula", detail, loc=[*loc, self.at])
 
@@ -192,7 +190,6 @@ def parse(text: str, start: Literal["formula", "restrictions"]) -> Any:
     from lark import UnexpectedInput
 
     enforce("max_formula_length", len(text), "The formula has {} characters", "Use `.` for many columns")
-    claim(0, 20_000 * len(text))
     try:
         return _parser().parse(text, start=start)
     except UnexpectedInput as error:

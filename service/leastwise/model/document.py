@@ -8,97 +8,104 @@ import json
 from base64 import b64decode
 from binascii import b2a_base64
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from math import prod
-from typing import Any, Literal
+from typing import Any, Protocol
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import NonNegativeInt
 
-from leastwise.budget import claim
-from leastwise.design.layout import Design
-from leastwise.design.structure import design_from_data, design_to_data, require
+from leastwise import costs
+from leastwise.budget import reserve
+from leastwise.design.design import Design
+from leastwise.design.structure import DesignStructure, require, structure_of
 from leastwise.design.syntax import Misreading
-from leastwise.design.tally import Tally
 from leastwise.errors import LeastwiseError
-from leastwise.schemas.options import CovarianceType
-from leastwise.schemas.results import FitResult
-from leastwise.solver.extended import Extended, Floats
-from leastwise.solver.moments import Moments, scale_of
+from leastwise.lazy import lazy
+from leastwise.model.covariance import Covariance
+from leastwise.model.method import Method
+from leastwise.model.model import Model
+from leastwise.model.tally import Tally
+from leastwise.solver.arrays import HIGH, LARGEST, Floats
+from leastwise.solver.extended import extend
+from leastwise.solver.kernels.shifts import SCALE, scales_for
+from leastwise.solver.moments import Moments
 from leastwise.solver.projection import Projection
 from leastwise.solver.sandwich import Sandwich
-from leastwise.solver.statistics import Errors
-from leastwise.solver.summarise import LARGEST
 
 FORMAT_VERSION = 1
 _FIELDS = ("format_version", "structure", "numbers", "checksum")
 _LONGEST_STRUCTURE = 16 << 20
 _LONGEST_CACHED = 1 << 18
-
-
-class Method(BaseModel):
-    """How the model was fitted."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    covariance_type: CovarianceType = "classical"
-    on_collinear: Literal["error", "drop"] = "error"
-    weights_kind: Literal["analytic", "frequency"] | None = None
-    weights_column: str | None = None
+# The format has a place for how precisely the rows were summed, from 1 to 4.
+_FULL_PRECISION = 4
+_LARGEST_COUNT = 2**53
+_TOTAL_WEIGHTS = (1e-120, 1e120)
 
 
 class _Structure(Method):
-    design: dict[str, Any]
+    design: DesignStructure
     dependent: NonNegativeInt = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
-    """With a leading axis on its arrays, this is a batch of models that differ only in their numbers."""
+class Documents:
+    """The document of each of a model's groups, written when it is asked for."""
 
-    method: Method
-    tally: Tally
-    n_dropped: int | Floats
-    projection: Projection
-    errors: Errors
+    def __init__(self, model: Model) -> None:
+        self.model = model
 
-    def documents(self) -> list[dict[str, Any]]:
-        tally, moments, projection, errors = self.tally, self.tally.moments, self.projection, self.errors
-        counts = np.empty((*moments.shift.shape[:-1], 6))
-        counts[..., :4] = tally.n_samples, moments.count, moments.slices, errors.df
-        counts[..., 4:5], counts[..., 5:] = self.n_dropped, tally.log_weights
-        parts = [counts, tally.low, tally.high, moments.low, moments.high, moments.shift]
-        parts += [moments.products.hi, moments.products.lo, moments.squares.hi, moments.squares.lo]
-        parts += [projection.shift, projection.matrix, projection.nulls, projection.slack, errors.sigma]
-        if errors.sandwich is not None:
-            parts += [errors.sandwich.meat, errors.sandwich.blind]
-        batch = counts.size // 6
-        table = np.concatenate([part.reshape(batch, -1) for part in parts], 1, dtype="<f8")
-        structure = _structure_text(tally.design, self.method, len(projection.slack))
-        common = {"format_version": FORMAT_VERSION, "structure": structure}
-        opening, texts = structure.encode(), (b2a_base64(row, newline=False) for row in table)
-        return [{**common, "numbers": text.decode(), "checksum": sha256(opening + text).hexdigest()} for text in texts]
+    def __getitem__(self, group: int) -> dict[str, Any]:
+        structure, numbers = self._structure, b2a_base64(self._numbers[group], newline=False)
+        checksum = sha256(structure.encode())
+        checksum.update(numbers)
+        return dict(zip(_FIELDS, (FORMAT_VERSION, structure, numbers.decode(), checksum.hexdigest()), strict=True))
+
+    @lazy
+    def _structure(self) -> str:
+        design = self.model.design
+        return _structure_text(design, self.model.method, len(design.coefficients) - self.model.rank)
+
+    @lazy
+    @np.errstate(all="ignore")
+    def _numbers(self) -> Floats:
+        model = self.model
+        tally, moments, projection, covariance = model.tally, model.tally.moments, model.projection, model.covariance
+        precision = np.full(model.groups, _FULL_PRECISION)
+        parts: list[Any] = [tally.n_samples, tally.n_rows, precision, covariance.df, model.n_dropped, tally.log_weights]
+        parts += [tally.ranges, moments.bounds[:, :SCALE], moments.products, moments.sums[:, :, -1, moments.width :]]
+        parts += [projection.shift, projection.matrix, projection.nulls, projection.slack, covariance.sigma]
+        if covariance.sandwich is not None:
+            parts += [covariance.sandwich.meat, covariance.sandwich.blind]
+        return np.concatenate([part.reshape(model.groups, -1) for part in parts], 1, dtype="<f8")
 
 
 @lru_cache(maxsize=8)
 def _structure_text(design: Design, method: Method, dependent: int) -> str:
-    extras = method.model_dump(exclude_defaults=True) | ({"dependent": dependent} if dependent else {})
+    structure = {"design": structure_of(design), **method.model_dump(exclude_defaults=True)}
+    if dependent:
+        structure["dependent"] = dependent
     # All in ASCII, which survives any client's idea of an encoding. Unlike orjson, `json` keeps integers of any size.
-    return json.dumps({"design": design_to_data(design), **extras}, separators=(",", ":"))
+    return json.dumps(structure, separators=(",", ":"))
+
+
+class HasModel(Protocol):
+    """A result in Python, which can give its model without writing its document."""
+
+    def as_model(self) -> Model: ...
 
 
 def _invalid(fault: str, remedy: str = "Send the `model` that /fit returned, unchanged") -> LeastwiseError:
     return LeastwiseError("invalid_model", f"{fault}. {remedy}.", loc=["model"])
 
 
-def read_model(document: object) -> Model:
-    """A model from its document, which is untrusted."""
+def read_model(document: Any) -> Model:
+    """A model from a fit, or from its document, which is untrusted."""
     if isinstance(document, Model):
         return document
-    if isinstance(document, FitResult):
-        document = document.model
+    if hasattr(document, "as_model"):
+        fit: HasModel = document
+        return fit.as_model()
     if not isinstance(document, Mapping) or "format_version" not in document:
         raise _invalid("The model is not a model document, which has a `format_version`")
     version, structure, numbers, checksum = (_unboxed(document.get(field)) for field in _FIELDS)
@@ -109,8 +116,8 @@ def read_model(document: object) -> Model:
         raise _invalid(
             "A model document has `format_version`, the strings `structure`, `numbers` and `checksum`, no more"
         )
-    small = len(structure) + len(numbers) + len(checksum) <= _LONGEST_CACHED
-    return (_read if small else _read.__wrapped__)(structure, numbers, checksum)
+    is_small = len(structure) + len(numbers) + len(checksum) <= _LONGEST_CACHED
+    return (_read if is_small else _read.__wrapped__)(structure, numbers, checksum)
 
 
 def _unboxed(value: Any) -> Any:
@@ -122,43 +129,60 @@ def _unboxed(value: Any) -> Any:
 def _read(structure: str, numbers: str, checksum: str) -> Model:
     if len(structure) > _LONGEST_STRUCTURE:
         raise _invalid(f"The model's `structure` is over {_LONGEST_STRUCTURE:,} characters")
-    claim(3 * len(numbers) + 40 * len(structure), 10 * len(numbers) + 5000 * len(structure))
+    reserve(costs.reading_document(len(structure), len(numbers)))
     if sha256((structure + numbers).encode(errors="replace")).hexdigest() != checksum:
         raise _invalid("The model does not match its `checksum`, so it was damaged or edited")
     try:
-        header = _Structure.model_validate(json.loads(structure, parse_constant=lambda _: require(False)))
-        return _assemble(header, np.frombuffer(b64decode(numbers, validate=True), "<f8"))
+        header = _Structure.model_validate(json.loads(structure))
+        return _assemble(header, _Numbers(np.frombuffer(b64decode(numbers, validate=True), "<f8")))
     except LeastwiseError as error:
-        if error.code == "overloaded":
-            raise
         raise _invalid("The model can't be used here", error.detail.removesuffix(".")) from None
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError, Misreading):
         raise _invalid("The model's parts do not agree with each other") from None
 
 
-def _assemble(header: _Structure, numbers: Floats) -> Model:
-    design, d = design_from_data(header.design), header.dependent
-    w, q, t, inputs = len(design.columns), len(design.coefficients), len(design.target_labels), design.numeric_inputs
-    position = 0
+class _Numbers:
+    """A document's numbers, taken in order."""
 
-    def take(*shape: int) -> Floats:
-        nonlocal position
-        position += prod(shape)
-        return numbers[position - prod(shape) : position].reshape(shape)
+    def __init__(self, values: Floats) -> None:
+        require(np.isfinite(values).all())
+        self.left = values
 
-    require(np.isfinite(numbers).all())
-    n_samples, count, slices, df, n_dropped, log_weights = take(6).tolist()
-    ranges, (low, high, shift) = take(2, len(inputs)), take(3, w + t)
-    products, squares = Extended(*take(2, w, w + t)), Extended(*take(2, t))
-    projection, sigma = Projection(take(w + t), take(w, q + t), take(w, d), take(d)), take(t)
-    sandwich = None if header.covariance_type == "classical" else Sandwich(take(t, q, q), take(q, q))
-    require(position == len(numbers) and 1 <= count <= n_samples <= 2**53 and 0 <= df <= n_samples and slices >= 1)
-    require(0 <= n_dropped <= 2**53 and sigma.min() >= 0 and np.abs([low, high, shift]).max() <= 4 * LARGEST)
+    def take(self, *shape: int) -> Floats:
+        """With a first axis for the one group."""
+        taken, self.left = self.left[: prod(shape)], self.left[prod(shape) :]
+        return taken.reshape(1, *shape)
+
+
+def _assemble(header: _Structure, numbers: _Numbers) -> Model:
+    """Every shape comes from the design, since the kernels check none."""
+    design, d, take = header.design.design(), header.dependent, numbers.take
+    w, q, t = len(design.columns), len(design.coefficients), len(design.target_labels)
+    counts, log_weights = take(5)[0], take()
+    n_samples, n_rows, precision, df, n_dropped = counts.clip(-1, 2 * _LARGEST_COUNT).astype(np.intp)[:, None]
+    require(1 <= n_rows <= n_samples <= _LARGEST_COUNT and 0 <= df <= n_samples and 0 <= n_dropped <= _LARGEST_COUNT)
+    require(precision >= 1 and d < q)
+    ranges = take(2, len(design.numeric_inputs))
+    tally = Tally(design, _moments(numbers, w, t), ranges, n_rows, n_samples, log_weights)
+    projection = Projection(take(w + t), take(w, q + t), take(w, d), take(d))
+    covariance = Covariance(take(t), df)
+    if header.covariance_type != "classical":
+        root = extend(projection.matrix[:, design.selected, :q])
+        covariance = Covariance(covariance.sigma, df, root, Sandwich(take(t, q, q), take(q, q)))
+    require(not len(numbers.left) and covariance.sigma.min() >= 0)
+    method = Method(**header.model_dump(include=set(Method.model_fields)))
+    return Model(method, tally, n_dropped, q - d, covariance, projection)
+
+
+def _moments(numbers: _Numbers, w: int, t: int) -> Moments:
+    (least, most, shift), products, squares = (
+        numbers.take(3, w + t).swapaxes(0, 1),
+        numbers.take(2, w, w + t),
+        numbers.take(2, t),
+    )
+    require(np.abs([least, most, shift]).max() <= 4 * LARGEST and (least <= most).all())
+    sums = np.concatenate([products, np.concatenate([products.diagonal(0, 2, 3), squares], 2)[:, :, None]], 2)
     # Every scaled value lies within [-1, 1], so no sum of products is above the total weight.
-    weight = products.hi[0, 0]
-    require(1e-120 < weight < 1e120 and np.abs([products.hi, products.lo]).max() <= 2 * weight)
-    require(np.abs([squares.hi, squares.lo]).max() <= 2 * weight)
-    moments = Moments(int(count), low, high, shift, scale_of(low, high, shift), products, squares, int(slices))
-    tally = Tally(design, moments, ranges[0], ranges[1], int(n_samples), log_weights)
-    method = Method(**header.model_dump(exclude={"design", "dependent"}))
-    return Model(method, tally, int(n_dropped), projection, Errors(sigma, int(df), sandwich))
+    weight = sums[0, HIGH, 0, 0]
+    require(_TOTAL_WEIGHTS[0] < weight < _TOTAL_WEIGHTS[1] and np.abs(sums).max() <= 2 * weight)
+    return Moments(sums, np.stack([least, most, shift, scales_for(least, most, shift)], 1))

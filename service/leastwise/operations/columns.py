@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from leastwise.budget import claim
+from leastwise import costs
+from leastwise.budget import checkpoint, reserve
 from leastwise.design.syntax import Node
 from leastwise.errors import LeastwiseError
 from leastwise.schemas.previews import MOST_LEVELS_LISTED, Column, ColumnsResult, TableRequest
@@ -17,13 +18,13 @@ from leastwise.tables.table import CellTable
 def preview(request: TableRequest) -> ColumnsResult:
     table = as_table(request.data, Hints.of(request))
     table.load(table.names)
-    claim(8 * table.n_rows * (len(table.names) + 3), (300 * table.n_rows + 100_000) * len(table.names))
+    reserve(costs.describing(table.n_rows, len(table.names)))
     columns = [_describe(table, name) for name in table.names]
     return ColumnsResult(n_rows=table.n_rows, columns=columns, reading=table.reading)
 
 
 def _describe(table: CellTable, name: str) -> Column:
-    claim(0)  # where the work stops if its client has left
+    checkpoint()
     spelt = str(Node("name", name))
     try:
         column = table.column(name)

@@ -1,92 +1,109 @@
-"""The fit operation: find the rows and the formula, then fit once, or once for each group."""
+"""The fit operation."""
 
-from dataclasses import replace
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
 
+from leastwise.design.design import Design
 from leastwise.design.formula import read_formula
-from leastwise.design.frame import find_kinds
-from leastwise.design.matrices import Matrices, as_columns, design_of_matrices
-from leastwise.errors import NeedsAllRows
+from leastwise.design.kinds import find_kinds
+from leastwise.design.matrices import design_of_matrices, frame_of_matrices
+from leastwise.model.dataset import Dataset, Roles, needs_all_rows, require_columns
+from leastwise.model.fitting import fit_model
+from leastwise.model.method import Method
+from leastwise.model.robust import with_robust_covariance
+from leastwise.notices import Notice, Warnings
 from leastwise.operations.groups import fit_groups
-from leastwise.operations.intake import listed_weights, on_matrices, require_columns, too_large_to_fit
-from leastwise.operations.rowwise import ROW_EXTRAS
-from leastwise.operations.samples import Plan
-from leastwise.operations.single import fit_one
+from leastwise.report.checks import ROW_EXTRAS, row_extras
+from leastwise.report.fits import Report, reply_size, reserve_reply
 from leastwise.report.results import Fit, Groups
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import FitRequest
-from leastwise.solver.summarise import NotFinite
-from leastwise.solver.threads import serial_blas
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Categories, Table
+from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table, labels
 
 
 # An undefined statistic is NaN by design, and the result's own warnings say why.
 @np.errstate(all="ignore")
-@serial_blas
 def fit(request: FitRequest) -> Fit | Groups:
-    if request.covariance_type == "HAC" and request.weights_kind == "frequency":
-        raise refusal(
-            "weights_kind", "HAC errors need each row in its place in time, so frequency weights can't apply."
+    roles = _roles(request)
+    if request.X is not None and request.y is not None:
+        design = design_of_matrices(
+            request.X, request.y, request.feature_names, request.target_names, request.intercept
         )
-    clusters = None if request.cluster_ids is None else labels(request.cluster_ids, "cluster_ids")
-    try:
-        if request.X is not None:
-            return _fit_matrices(request, clusters)
-        return _fit_chunks(request, request.data) if isinstance(request.data, Chunks) else _fit_table(request, clusters)
-    except NotFinite:
-        raise too_large_to_fit() from None
+        frame = frame_of_matrices(design.formula, request.X, None, request.y)
+        return _fit_one(request, Dataset.of(design, roles, frame)).fit()
 
+    if isinstance(chunks := request.data, Chunks):
+        _refuse_what_cannot_stream(request)
+        dataset = Dataset.of(_design(request, roles, chunks.first()), roles, chunks)
+        return _fit_one(request, dataset).fit(reading=chunks.reading)
 
-def _fit_matrices(request: FitRequest, clusters: Categories | None) -> Fit:
-    X, y = request.X, request.y
-    assert X is not None
-    assert y is not None
-    design = design_of_matrices(X, y, request.feature_names, request.target_names, request.intercept)
-    plan = Plan(design.formula, design.kinds, request.missing, None, request.weights_kind == "frequency", design=design)
-    body = Matrices(design.formula, as_columns(X), as_columns(y))
-    return on_matrices(partial(fit_one, request, plan), plan, body, listed_weights(request), clusters)
-
-
-def _fit_table(request: FitRequest, clusters: Categories | None) -> Fit | Groups:
     table = as_table(request.data, Hints.of(request))
-    plan = _plan(request, table)
-    batch = plan.read(table, listed_weights(request), clusters)
-    result: Fit | Groups
+    dataset = Dataset.of(_design(request, roles, table), roles, table)
     if request.by:
-        result = fit_groups(request, plan, batch, {name: table.categories(name) for name in request.by})
-    else:
-        result = fit_one(request, plan, batch.sample(plan.missing))
-    return result if table.reading is None else replace(result, reading=table.reading)
+        return fit_groups(request, dataset, table, partial(_fit_alike, request))
+    return _fit_one(request, dataset).fit(reading=table.reading)
 
 
-def _fit_chunks(request: FitRequest, chunks: Chunks) -> Fit:
-    because = "needs all the rows in memory, so it can't be used on streamed data"
+def _roles(request: FitRequest) -> Roles:
+    frequencies = request.weights_kind == "frequency"
+    if request.covariance_type == "HAC" and frequencies:
+        detail = "HAC errors need each row in its place in time, so frequency weights can't apply."
+        raise refusal("weights_kind", detail)
+    clusters = request.cluster or () if request.cluster_ids is None else labels(request.cluster_ids, "cluster_ids")
+    return Roles(request.missing == "error", request.sample_weights, frequencies, clusters)
+
+
+def _refuse_what_cannot_stream(request: FitRequest) -> None:
     if request.by:
-        raise NeedsAllRows("invalid_request", f"`by` {because}. Fit each group's rows by themselves.", loc=["by"])
-    if request.cluster_ids is not None:
-        detail = f"`cluster_ids` {because}. Name a column in `cluster`."
-        raise NeedsAllRows("invalid_request", detail, loc=["cluster_ids"])
-    if listed_weights(request) is not None:
-        detail = f"A list of `sample_weights` {because}. Name a column."
-        raise NeedsAllRows("invalid_request", detail, loc=["sample_weights"])
+        raise needs_all_rows("by", "`by`", "Fit each group's rows by themselves")
     for extra in request.include:
         if extra in ROW_EXTRAS:
-            raise NeedsAllRows("invalid_request", f"`include: {extra}` {because}. Leave it out.", loc=["include"])
-    return replace(fit_one(request, _plan(request, chunks.first()), chunks), reading=chunks.reading)
+            raise needs_all_rows("include", f"`include: {extra}`", "Leave it out")
 
 
-def _plan(request: FitRequest, table: Table) -> Plan:
-    weights = request.sample_weights if isinstance(request.sample_weights, str) else None
-    roles = {"sample_weights": [] if weights is None else [weights], "cluster": request.cluster, "by": request.by}
-    for option, names in roles.items():
-        require_columns(table, option, names or [])
-    reserved = [name for names in roles.values() for name in names or []]
+def _design(request: FitRequest, roles: Roles, table: Table) -> Design:
+    roles.require_columns(table)
+    require_columns(table, "by", request.by or [])
+    reserved = roles.columns + (request.by or [])
     formula = read_formula(request.formula or "", table.names, reserved)
     table.load([*formula.inputs, *formula.outputs, *reserved])
-    frequencies = request.weights_kind == "frequency"
-    return Plan(formula, find_kinds(formula, table), request.missing, weights, frequencies, request.cluster or ())
+    return Design.of(formula, find_kinds(formula, table))
+
+
+def _fit_one(request: FitRequest, dataset: Dataset) -> Report:
+    dataset = dataset.learned()
+    if not isinstance(dataset.source, Chunks) and dataset.source.used.frame.count:
+        reserve_reply(reply_size(dataset.design, request, rows=dataset.source.frame.count))
+    return _fit_alike(request, dataset)
+
+
+def _fit_alike(request: FitRequest, dataset: Dataset) -> Report:
+    """Fit one group, or many that share a design."""
+    method = Method(
+        covariance_type=request.covariance_type,
+        on_collinear=request.on_collinear,
+        weights_kind=None if request.sample_weights is None else request.weights_kind,
+        weights_column=request.sample_weights if isinstance(request.sample_weights, str) else None,
+    )
+    omissions, tally = dataset.tally()
+    warnings: Warnings = defaultdict(list)
+    for group, notice in omissions.notices().items():
+        warnings[group].append(notice)
+    model = fit_model(dataset.design, tally, omissions, method, warnings)
+    if (ones := model.design.formula.ones) is not None:
+        message = "The first column of X is all ones, so it is taken as the intercept. Predictions take it too."
+        warnings[0].append(Notice("intercept_column", message, [ones]))
+    if method.covariance_type != "classical":
+        model = with_robust_covariance(model, dataset, request.lags, warnings)
+    if isinstance(dataset.source, Chunks):
+        # Only now are all the levels known.
+        reserve_reply(reply_size(model.design, request))
+    extras = None
+    if any(extra in ROW_EXTRAS for extra in request.include):
+        extras = row_extras(model, dataset.sample, request.include, warnings)
+    return Report(model, request, warnings, extras)

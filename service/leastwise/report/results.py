@@ -1,18 +1,22 @@
 """Results with what a Python caller does next: read them, put them in a data frame, predict from them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from leastwise.lazy import lazy
+from leastwise.model.document import Documents, read_model
+from leastwise.model.model import Model
 from leastwise.report import summary
+from leastwise.report.predictions import predictions
 from leastwise.report.text import Block, as_html, as_text
 from leastwise.schemas.arguments import with_rows
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
 
-PER_ROW = ("predictions", "lower", "upper", "mean_std_errors")
 _PER_TERM = {
     "coefficient": "coefficients",
     "std_error": "std_errors",
@@ -62,12 +66,30 @@ class Readable(ABC):
 class Fit(Readable, FitResult):
     """A fitted model."""
 
+    _documents: Documents | None = None
+    _group = 0
+
+    @classmethod
+    def of_group(cls, documents: Documents, group: int, **values: Any) -> "Fit":
+        """A fit whose `model` is written when it is first read, which for a wide one takes as long as fitting."""
+        fit = cls.__new__(cls)
+        vars(fit).update(values, _documents=documents, _group=group)
+        return fit
+
+    @lazy
+    def model(self) -> dict[str, Any]:
+        assert self._documents is not None
+        return self._documents[self._group]
+
+    def as_model(self) -> Model:
+        return read_model(self.model) if self._documents is None else self._documents.model.group(self._group)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def predict(self, X: Any = None, **options: Any) -> PredictResult:
         """Predictions for the rows of a matrix or a table, with the options of `leastwise.predict`."""
-        # Imported late, because the operations import this module for their result types.
-        from leastwise.operations.predict import predict
-
-        return predict(PredictRequest.parse({"model": self.model, **with_rows(X, None, options)}))
+        return predictions(self.as_model(), PredictRequest.parse({"model": self, **with_rows(X, None, options)}))
 
     def table(self) -> dict[str, Any]:
         """A row for each term, or for each term of each target."""
@@ -116,16 +138,3 @@ def _terms(fit: FitResult) -> dict[str, Any]:
     if np.ndim(fit.coefficients) > 1:
         labels = {"target": [target for target in fit.targets for _ in fit.terms], **labels}
     return labels | {name: np.ravel(getattr(fit, field), order="F") for name, field in _PER_TERM.items()}
-
-
-def prediction_table(result: PredictResult) -> dict[str, Any]:
-    """A column for each of the result's lists, or for each list and target."""
-    columns = {}
-    for name in PER_ROW:
-        if (values := getattr(result, name)) is not None and values.ndim == 1:
-            columns[name] = values
-        elif values is not None:
-            # A target's name never comes first in a cell, where a spreadsheet could take it for a formula.
-            targets = result.targets or [f"y{number + 1}" for number in range(values.shape[1])]
-            columns |= {f"{name}[{target}]": column for target, column in zip(targets, values.T, strict=True)}
-    return columns

@@ -18,8 +18,8 @@ def document_of(model: Any) -> Any:
 
 
 def plain(model: Any) -> Any:
-    """A model as an operation in this process takes it."""
-    return document_of(model)
+    """A model as an operation in this process takes it: a fit need not be written out and read again."""
+    return model if hasattr(model, "as_model") else document_of(model)
 
 
 def as_options(given: dict[str, Any], arguments: Sequence[str], convert: Callable[[Any], Any]) -> dict[str, Any]:

@@ -5,20 +5,23 @@ from functools import lru_cache
 import numpy as np
 import scipy  # It loads `special` on first use, which spares a plain prediction a fifth of a second.
 
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats, Indices
+
+Degrees = Floats | Indices | float
 
 
-def t_p_values(t: Floats, df: Floats | float) -> Floats:
+def t_p_values(t: Floats, df: Degrees) -> Floats:
     """Two-sided."""
     return np.asarray(2 * scipy.special.stdtr(df, -np.abs(t)))
 
 
-def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
+def log10_t_p_values(t: Floats, df: Degrees, p_values: Floats) -> Floats:
     """The logarithm of `p_values`, also where they have underflowed."""
     tiny = p_values < 1e-300
     logs = np.log10(np.maximum(p_values, 1e-300))
     if np.count_nonzero(tiny):
         # The incomplete beta function's series in df / t^2, whose terms shrink a hundredfold each this far out.
+        df = np.broadcast_to(df, t.shape)[tiny]
         half, ratio = df / 2, df / t[tiny] / t[tiny]
         series = np.ones_like(ratio)
         for n in range(8, -1, -1):
@@ -30,15 +33,19 @@ def log10_t_p_values(t: Floats, df: float, p_values: Floats) -> Floats:
     return logs
 
 
-@lru_cache(maxsize=1024)
-def t_quantile(confidence: float, df: float) -> float:
+def t_quantiles(confidence: float, df: Indices) -> Floats:
     """Half the width of an interval, in standard errors."""
+    return np.array([_t_quantile(confidence, each) for each in df.tolist()])
+
+
+@lru_cache(maxsize=1024)
+def _t_quantile(confidence: float, df: int) -> float:
     return -float(scipy.special.stdtrit(df, (1 - confidence) / 2))
 
 
-def f_p_values(f: Floats, numerator: Floats | float, denominator: Floats | float) -> Floats:
+def f_p_values(f: Floats, numerator: Degrees, denominator: Degrees) -> Floats:
     return np.asarray(scipy.special.fdtrc(numerator, denominator, f))
 
 
-def chi_squared_p_values(statistic: Floats, df: float) -> Floats:
+def chi_squared_p_values(statistic: Floats, df: Degrees) -> Floats:
     return np.asarray(scipy.special.chdtrc(df, statistic))

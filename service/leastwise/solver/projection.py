@@ -1,102 +1,111 @@
-"""A solution applied to rows: fitted values, residuals, and each row's place in the orthonormal basis."""
+"""A solution applied to rows: the rows that were fitted, in extended precision, and new ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import starmap
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leastwise.solver.extended import Floats
+from leastwise.lazy import lazy
+from leastwise.solver.arrays import HIGH, Extended, Flags, Floats
+from leastwise.solver.kernels import rows as kernels
+from leastwise.solver.kernels.elimination import ROUNDING
+from leastwise.solver.kernels.lanes import WIDTH
+from leastwise.solver.rows import NO_WEIGHTS, Block, Rows
 from leastwise.solver.solution import Solution
-from leastwise.solver.summarise import Rows
-from leastwise.solver.threads import over_blocks
 
-Outcome = TypeVar("Outcome")
+_NO_RANGES: Floats = np.empty((0, 0))
+_NO_FORMS: Floats = np.empty((0, 0, 0))
 
 
-@dataclass(frozen=True, slots=True)
+class Measures(NamedTuple):
+    """What a fit makes of m of its own rows. The last two are empty unless they were asked for."""
+
+    departures: Floats  # (t, m) the fitted values, less the targets' shift
+    residuals: Floats  # (t, m)
+    leverage: Floats  # (m,)
+    freedom: Floats  # (m,) one less the leverage, with its own digits
+
+    @classmethod
+    def joined(cls, parts: Iterable["Measures"]) -> "Measures":
+        return cls(*(np.concatenate(field, -1) for field in zip(*parts, strict=True)))
+
+
+def measure(block: Block, solution: Solution, *, leverage: bool = False, frequencies: bool = False) -> Measures:
+    """With `frequencies` a weight counts copies of its row, and the leverage is that of one copy."""
+    m, targets = len(block.X), solution.residual_norms.shape[1]
+    departures, residuals = np.empty((2, targets, m))
+    both = np.empty((2, m)) if leverage else _NO_RANGES
+    weights = NO_WEIGHTS if frequencies else block.weights
+    solved = np.ascontiguousarray(solution.solved[block.groups].mT)
+    shift = solution.shift[block.groups]
+    kernels.measure(*block[:3], weights, block.starts, solution.columns, shift, solved, departures, residuals, both)
+    return Measures(departures, residuals, *(both if leverage else np.empty((2, 0))))
+
+
+class Predictions(NamedTuple):
+    """For n new rows."""
+
+    values: Floats  # (t, n)
+    spreads: Floats  # the length of each row's coordinates, then each quadratic form of their direction
+    outside: Flags  # (n,) rows beyond the ranges
+    undetermined: Flags  # (n,) rows that break a dependency among the fitted columns
+    columns_outside: Flags  # (w - 1,)
+
+
+@dataclass(frozen=True, eq=False)
 class Projection:
-    """It acts on all w columns of the rows, the ones included; a column that the fit did not use has no weight.
+    """What predicts, for each of g groups. It takes all w columns of a row, and gives no weight to those not fitted.
 
     It stays in shifted form, so that a prediction far from the origin keeps its digits.
     """
 
-    shift: Floats  # (w + t,)
-    matrix: Floats  # (w, q + t) to the orthonormal basis, then to the fitted values
-    nulls: Floats  # (w, d) combinations that vanished in every fitted row
-    slack: Floats  # (d,)
+    shift: Floats  # (g, w + t)
+    matrix: Floats  # (g, w, q + t) to the covariance's coordinates, then to the fitted values
+    nulls: Floats  # (g, w, d) combinations that vanished in every fitted row
+    slack: Floats  # (g, d) how far from zero rounding may leave such a combination in one row
 
     @classmethod
-    def of(cls, solution: Solution, columns: NDArray[np.intp], width: int) -> "Projection":
-        """`columns` are the places of the solution's columns among the rows' `width`."""
-        *batch, q, k = solution.shifted.shape
+    def of(cls, solution: Solution, solved: Extended, weight: Floats, width: int) -> "Projection":
+        """`solved` is like the solution's, and `weight` is the rows' total. All groups must have one rank."""
+        (groups, _, q, k), used = solved.shape, solution.columns[: solution.q]
+        nulls, slack = np.zeros((groups, width, 0)), np.zeros((groups, 0))
+        if np.count_nonzero(dependent := solution.dependent[0]):
+            combinations, units = solution.nulls[:, dependent].mT, solution.units[:, :q]
+            nulls = np.zeros((groups, width, combinations.shape[2]))
+            nulls[:, used] = combinations * units[:, None, dependent] / units[:, :, None]
+            rounding = ROUNDING * (solution.sizes[:, :q, None] * np.abs(combinations)).sum(1)
+            slack = rounding * units[:, dependent] / np.sqrt(weight)[:, None]
         if q == width:
-            return cls(solution.shift, solution.shifted, solution.nulls, solution.slack)
-        shift, matrix = np.zeros((*batch, width + k - q)), np.zeros((*batch, width, k))
-        nulls = np.zeros((*batch, width, len(solution.slack)))
-        shift[..., columns], shift[..., width:] = solution.shift[..., :q], solution.shift[..., q:]
-        matrix[..., columns, :], nulls[..., columns, :] = solution.shifted, solution.nulls
-        return cls(shift, matrix, nulls, solution.slack)
+            return cls(solution.shift, solved[:, HIGH], nulls, slack)
+        shift, matrix = np.zeros((groups, width + k - q)), np.zeros((groups, width, k))
+        shift[:, solution.columns], matrix[:, used] = solution.shift, solved[:, HIGH]
+        return cls(shift, matrix, nulls, slack)
 
-    @property
-    def width(self) -> int:
-        return len(self.matrix)
+    def __getitem__(self, groups: slice) -> "Projection":
+        return Projection(self.shift[groups], self.matrix[groups], self.nulls[groups], self.slack[groups])
 
-    @property
-    def rank_bound(self) -> int:
-        """q: the coefficients, dropped ones included."""
-        return int(self.matrix.shape[1]) - (len(self.shift) - self.width)
+    @lazy
+    def _for_kernel(self) -> tuple[Floats, ...]:
+        return tuple(map(np.ascontiguousarray, (self.shift[0], self.matrix[0].T, self.nulls[0].T, self.slack[0])))
 
-    def spans(self, rows: Rows, work: Callable[[Iterator[tuple[slice, Floats]]], Outcome]) -> Iterator[Outcome]:
-        """`work` on each span of shifted blocks. A block's memory is used again for the next."""
+    def predict(self, rows: Rows, ranges: Floats | None = None, forms: Floats | None = None) -> Predictions:
+        """For one group. `ranges` (2, w - 1) bound the columns. Given `forms` (f, q, q), the spreads are found too."""
+        shift, matrix, nulls, slack = self._for_kernel
+        targets, spreads = len(shift) - rows.width, 0 if forms is None else 1 + len(forms)
+        bounds = _NO_RANGES if ranges is None else ranges
+        squares = _NO_FORMS if forms is None else forms
+        values, found = np.empty((targets, rows.count)), np.empty((spreads, rows.count))
+        flags = np.empty((2, rows.count), np.bool_)
 
-        def shifted(blocks: list[slice]) -> Iterator[tuple[slice, Floats]]:
-            block = None
-            for at in blocks:
-                yield at, (block := self._shifted(rows, at, block))
+        def work(block: Block) -> Flags:
+            m, outside = len(block.X), np.zeros((rows.width - 1, WIDTH))
+            results = np.empty((targets, m)), np.empty((spreads, m)), np.empty((2, m))
+            kernels.predict(block.X, shift, matrix, squares, nulls, slack, bounds, *results, outside)
+            values[:, block.rows], found[:, block.rows] = results[:2]
+            np.greater(results[2], 0, flags[:, block.rows])
+            return np.asarray(outside.any(1))
 
-        @np.errstate(all="ignore")
-        def span(blocks: list[slice]) -> Outcome:
-            return work(shifted(blocks))
-
-        return over_blocks(span, rows.count, rows.block_size)
-
-    def each(self, rows: Rows, work: Callable[[slice, Floats], None]) -> None:
-        """`work` on each shifted block, for results that it writes row by row."""
-        if rows.count > 1024:
-            list(self.spans(rows, lambda blocks: list(starmap(work, blocks))))
-        elif rows.count:
-            # Setting up a pass would take as long as the work.
-            work(at := slice(0, rows.count), self._shifted(rows, at))
-
-    def _shifted(self, rows: Rows, at: slice, buffer: Floats | None = None) -> Floats:
-        block = rows.read(at, buffer)
-        block -= self.shift[: len(block), None]
-        return block
-
-    def coordinates(self, block: Floats) -> Floats:
-        """(q, m). A row's squared length, times its weight, is its leverage."""
-        return self.matrix[:, : self.rank_bound].T @ block[: self.width]
-
-    def departures(self, block: Floats) -> Floats:
-        """(t, m) the fitted values, less the targets' shift."""
-        return self.matrix[:, self.rank_bound :].T @ block[: self.width]
-
-    def fitted(self, block: Floats) -> Floats:
-        return self.departures(block) + self.shift[self.width :, None]
-
-    def residuals(self, block: Floats) -> Floats:
-        return block[self.width :] - self.departures(block)
-
-    def undetermined(self, block: Floats) -> NDArray[np.bool_]:
-        """The rows that break a dependency among the fitted columns, so that the dropped terms would matter."""
-        columns = block[: self.width]
-        allowed = self.slack[:, None] + 1e-10 * (np.abs(self.nulls).T @ np.abs(columns))
-        return np.asarray((np.abs(self.nulls.T @ columns) > allowed).any(0))
-
-    def leverage_noise(self, solution: Solution) -> float:
-        """How near to one a leverage can be told from one."""
-        q = self.rank_bound
-        return 2.0**-45 * float(np.linalg.norm(solution.shifted[:, :q] * solution.units[:q, None]))
+        # Masks add as `or` does.
+        (columns,) = rows.sum(work)
+        return Predictions(values, found, flags[0], flags[1], columns)

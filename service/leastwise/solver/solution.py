@@ -1,155 +1,153 @@
-"""From moments to the least-squares solution, and whether the moments were precise enough for it."""
+"""From moments to the least-squares solution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leastwise.solver.extended import ALL_SLICES, Extended, Floats, matmul, power_above
-from leastwise.solver.factorisation import ROUNDING, Factorisation, amplification, eliminated, refined
+from leastwise.solver import extended
+from leastwise.solver.arrays import HIGH, Extended, Flags, Floats, Indices
+from leastwise.solver.kernels import elimination
+from leastwise.solver.kernels.elimination import NOISE, ROUNDING
+from leastwise.solver.kernels.lanes import WIDTH
 from leastwise.solver.moments import Moments
-from leastwise.solver.summarise import Rows, summarise
+from leastwise.solver.norms import column_lengths, row_lengths
+from leastwise.solver.threads import in_slices
+
+# Rows that are eliminated together, so that the rows above them are read from memory once for all.
+_PANEL = 32
+# What a group costs however small it is, in multiplications.
+_OVERHEAD = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class Solution:
-    """A fit of t targets on q columns, of which the first is the ones if there is an intercept.
+    """For each of g groups, a fit of t targets on q shifted columns. The first is the ones if there is an intercept.
 
-    W turns a row into its coordinates in an orthonormal basis of the columns, so WW' is the inverse of D'D.
-    Sums of squares are kept as lengths, which can't overflow. Any leading axes are separate fits.
+    W turns a shifted row into its coordinates in an orthonormal basis of the columns, so WW' is the inverse of D'D.
+    A dependent column, one that is a combination of earlier ones, has zeros for its row of W and its coefficients.
+    Sums of squares are kept as lengths, which can't overflow.
     """
 
     intercept: bool
-    shift: Floats  # (q + t,) what `shifted` expects to be taken from a row first
-    shifted: Floats  # (q, q + t) W, then the coefficients
-    solved: Extended  # the same, for rows as they are: only the intercept's row differs
-    factor: Floats  # (q, q) the shifted columns in the orthonormal basis
-    effects: Floats  # (q, t) the shifted targets in that basis
-    residual_norms: Floats  # (t,) zero for a perfect fit
-    dependent: NDArray[np.bool_]  # (q,) columns that are combinations of earlier ones; their coefficients are zero
-    nulls: Floats  # (q, d) for each dependent column, the combination of shifted columns that vanishes
-    slack: Floats  # (d,) how far from zero rounding may leave that combination in one row
-    units: Floats  # (q + t,) a power of two near each shifted column's length
-    slices_needed: NDArray[np.int_]  # the moments are precise enough if they have this many
+    columns: Indices  # (q + t,) their places among the rows' [1 X y]
+    roughness: Floats  # (q + t,) as given to `solve`
+    shift: Floats  # (g, q + t)
+    units: Floats  # (g, q + t) a power of two above each shifted column's values
+    sizes: Floats  # (g, q + t) in those units, the length that each column's rounding is a share of
+    solved: Extended  # (g, 2, q, q + t) W, then the coefficients
+    factor: Floats  # (g, q, q + t) the columns and then the targets in the orthonormal basis
+    residual_norms: Floats  # (g, t) zero for a perfect fit
+    dependent: Flags  # (g, q)
+    nulls: Floats  # (g, q, q) in `units`: the row of a dependent column holds the combination that vanishes
+
+    def __getitem__(self, groups: slice | Indices) -> "Solution":
+        arrays = (getattr(self, field.name)[groups] for field in fields(self)[3:])
+        return Solution(self.intercept, self.columns, self.roughness, *arrays)
 
     @property
-    def slopes(self) -> slice | NDArray[np.intp]:
-        """The places of the independent columns but the ones."""
-        first = int(self.intercept)
-        return np.flatnonzero(~self.dependent[first:]) + first if self.slack.size else slice(first, None)
+    def q(self) -> int:
+        return int(self.dependent.shape[1])
+
+    @property
+    def ranks(self) -> Indices:
+        return np.asarray(self.q - self.dependent.sum(1))
+
+    @property
+    def effects(self) -> Floats:
+        """(g, q, t)"""
+        return self.factor[:, :, self.q :]
+
+    @property
+    def amplification(self) -> Floats:
+        """(g,) how far an error in the moments may grow in the solution: about the squared condition number."""
+        q = self.q
+        inflation = np.square(row_lengths(self.solved[:, HIGH, :, :q]) * column_lengths(self.factor[:, :, :q]))
+        return np.asarray(inflation.sum(1))
+
+    def with_origin(self, solved: Extended, origin: Floats) -> Extended:
+        """`solved`, which is for the shifted columns, for the columns less `origin` instead."""
+        moved = solved.copy()
+        if self.intercept:
+            elimination.move_origin(moved, self.shift, origin)
+        return moved
+
+    def clear_noise(self, solved: Extended) -> None:
+        """In a perfect fit no standard error tells a coefficient of 1e-31 from zero."""
+        q, lengths = self.q, self.sizes * self.units
+        shares = np.abs(solved[:, HIGH, :, q:]) * lengths[:, :q, None] / lengths[:, None, q:]
+        noise = (shares < NOISE) & (self.residual_norms == 0)[:, None]
+        np.copyto(solved[..., q:], 0, where=noise[:, None])
 
 
-def solve(moments: Moments, intercept: bool = True, roughness: Floats | float = 1.0) -> Solution:
-    """Regress the targets on all the other columns.
+def solve(moments: Moments, columns: Indices, roughness: Floats | None = None) -> Solution:
+    """Regress the targets on `columns`, which have an intercept if they begin with column 0, the ones.
 
-    `roughness` (k,) multiplies the rounding that a column may hold, where it was computed from larger numbers.
-    With leading axes there is no careful route: a fit that needs it reports more than ALL_SLICES.
+    `roughness` (q + t,) multiplies the rounding that a column may hold, where it was computed from larger numbers.
     """
+    intercept = bool(columns[0] == 0)
     if not intercept:
         moments = moments.about(np.zeros_like(moments.shift))
-    first, sums = int(not intercept), moments.products.hi[..., 0, :]
-    q, weight = moments.width - first, sums[..., :1]
-    diagonal = np.concatenate([moments.products.hi.diagonal(0, -2, -1), moments.squares.hi], -1)
-    origin = moments.shift / moments.scale
-    sizes = np.sqrt(diagonal + np.maximum(origin * (sums + sums + weight * origin), 0.0)) * roughness
-    shrink = np.reciprocal(power_above(np.sqrt(diagonal[..., first:])))
-    sizes, units = sizes[..., first:] * shrink, moments.scale[..., first:] / shrink
-    products = moments.products[..., first:, first:].scaled(shrink[..., :q, None] * shrink[..., None, :])
-    squares = moments.squares.scaled(np.square(shrink[..., q:]))
-
-    found, needed = _factorise(products, squares, sizes, weight, diagonal)
-    solved = _unshifted(found.solved, origin * (shrink / shrink[..., :1]), needed) if intercept else found.solved
-    if np.count_nonzero(found.residual_squares) < found.residual_squares.size:
-        _clear_noise(found, solved, sizes, intercept)
-    if moments.slices == 1 and needed == 2 and _plain_is_enough(products.hi, squares.hi, found, solved.hi, moments):
-        needed = np.array(1)
-
-    # A dependent column may be all zeros, with a unit so small that dividing by it would overflow.
-    rows, columns = (~found.dependent / units[..., :q])[..., None], units[..., None, :].copy()
-    columns[..., :q] = 1
-    nulls, slack = found.nulls.hi, np.empty(0)
-    if nulls.size:
-        unit = units[:q][found.dependent]
-        slack = ROUNDING * (sizes[:q] @ np.abs(nulls)) * unit / np.sqrt(weight)
-        nulls = nulls * unit / units[:q, None]
-    return Solution(
-        intercept=intercept,
-        shift=moments.shift[..., first:],
-        shifted=found.solved.hi * rows * columns,
-        solved=solved.scaled(rows).scaled(columns),
-        factor=found.factor * units[..., None, :q],
-        effects=found.effects * columns[..., q:],
-        residual_norms=np.sqrt(np.abs(found.residual_squares)) * units[..., q:],
-        dependent=found.dependent,
-        nulls=nulls,
-        slack=slack,
-        units=units,
-        slices_needed=needed,
+    groups, q = len(moments.sums), len(columns)
+    columns = np.concatenate([columns, np.arange(moments.width, moments.sums.shape[3])])
+    k = len(columns)
+    roughness = np.ones(k) if roughness is None else roughness
+    solution = Solution(
+        intercept,
+        columns,
+        roughness,
+        shift=moments.shift.take(columns, 1),
+        units=moments.scale.take(columns, 1),
+        sizes=np.empty((groups, k)),
+        solved=np.zeros((groups, 2, q, k)),
+        factor=np.zeros((groups, q, k)),
+        residual_norms=np.empty((groups, k - q)),
+        dependent=np.zeros((groups, q), np.bool_),
+        nulls=np.zeros((groups, q, q)),
     )
 
+    def solve_groups(at: slice) -> None:
+        sums, sizes, table = moments.sums[at], solution.sizes[at], np.zeros((at.stop - at.start, 2, q, k + q))
+        elimination.set_up(sums, moments.bounds[at], columns, roughness, table, sizes)
+        _eliminate(table, sizes, solution.dependent[at], solution.nulls[at])
+        found = solution.solved[at], solution.factor[at], solution.residual_norms[at]
+        elimination.read_off(table, sums, columns, sizes, solution.units[at], *found)
 
-def _unshifted(solved: Extended, shift: Floats, needed: NDArray[np.int_]) -> Extended:
-    """With the intercept as the fit at the origin, which may be far from the data and so needs the low parts."""
-    q = solved.hi.shape[-2]
-    origin, offset = -shift[..., None, :q], shift[..., None, :]
-    origin[..., 0], offset[..., :q] = 1, 0
-    row = matmul(origin, solved, 2 if needed.ndim or needed == 2 else ALL_SLICES) + offset
-    return Extended.concatenate([row, solved[..., 1:, :]], -2)
-
-
-def _factorise(
-    products: Extended, squares: Extended, sizes: Floats, weight: Floats, diagonal: Floats
-) -> tuple[Factorisation, NDArray[np.int_]]:
-    try:
-        found, enough = refined(products, squares, sizes)
-        if enough.ndim or enough:
-            return found, np.where(enough, 2, ALL_SLICES + 1)
-    except np.linalg.LinAlgError:
-        if sizes.ndim > 1:
-            raise
-    found = eliminated(products, squares, sizes)
-    # Slices are cut relative to a column's largest value, so a column that is mostly far smaller keeps fewer bits.
-    # The bound was found by comparing three slices with four; it keeps their difference below 1e-13.
-    growth = amplification(found.solved.hi, found.residual_squares).max()
-    in_doubt = found.dependent.any() or growth > 3e16 * (diagonal.min() / weight[0]) ** 1.5
-    return found, np.array(ALL_SLICES if in_doubt else 3)
-
-
-def _clear_noise(found: Factorisation, solved: Extended, sizes: Floats, intercept: bool) -> None:
-    """In a perfect fit no standard error tells 1e-31 from zero, nor a constant target from an explained one."""
-    q, perfect = found.factor.shape[-1], found.residual_squares[..., None, :] == 0
-    noise = perfect & (np.abs(solved.hi[..., q:]) * sizes[..., :q, None] < 2.0**-80 * sizes[..., None, q:])
-    solved[..., q:][noise] = Extended.of(0.0)
-    effects = found.effects[..., int(intercept) :, :]
-    effects *= ~perfect | (np.linalg.norm(effects, axis=-2, keepdims=True) > ROUNDING * sizes[..., None, q:])
-
-
-def _plain_is_enough(products: Floats, squares: Floats, found: Factorisation, solved: Floats, moments: Moments) -> bool:
-    """Whether the rounding in plain float64 products leaves 13 digits in each coefficient and standard error.
-
-    BLAS adds a few hundred products at a time, so a sum's error has a part in proportion to the sum, and a part
-    from the random walk of its partial sums, which shrinks with the rows. Both are carried through to first order.
-    """
-    q, tolerance = len(products), 1e-13 / 2.0**-53
-    variances = (moments.drift * products) ** 2 + 25 / moments.count
-    weights = found.solved.hi[:, q:] ** 2
-    in_equations = variances[:, :q] @ weights + variances[:, q:]
-    spread = np.linalg.norm(solved[:, :q], axis=1, keepdims=True)
-    sensitivity = ((solved[:, :q] / spread) @ found.solved.hi[:, :q].T) ** 2
-    in_spread = np.vecdot(sensitivity @ variances[:, :q], sensitivity)
-    in_residual = np.add.reduce(weights * (in_equations + 3 * variances[:, q:])) + (moments.drift / 4 * squares) ** 2
-    # A coefficient that is lost in its own standard error is held to 13 digits of that error.
-    floor = found.residual_squares / moments.count
-    return bool(
-        (sensitivity @ in_equations <= tolerance**2 * np.maximum((solved[:, q:] / spread) ** 2, floor)).all()
-        and in_spread.max() <= (2 * tolerance) ** 2
-        and (in_residual <= (2 * tolerance * found.residual_squares) ** 2).all()
-    )
-
-
-def solve_rows(rows: Rows, intercept: bool = True) -> Solution:
-    """Summarise and solve, with as many slices as that turns out to need."""
-    moments = summarise(rows)
-    while (solution := solve(moments, intercept)).slices_needed > moments.slices:
-        moments = summarise(rows, int(solution.slices_needed))
+    in_slices(solve_groups, groups, _OVERHEAD + extended.COST * q * q * k)
+    if np.count_nonzero(solution.residual_norms) < solution.residual_norms.size:
+        _clear_constant_targets(solution)
     return solution
+
+
+def _eliminate(table: Extended, sizes: Floats, dependent: Flags, nulls: Floats) -> None:
+    q = table.shape[2]
+    for start in range(0, q, _PANEL):
+        stop = min(start + _PANEL, q)
+        if start:
+            _catch_up(table, start, stop)
+        elimination.eliminate(table, sizes, start, stop, dependent, nulls)
+
+
+def _catch_up(table: Extended, start: int, stop: int) -> None:
+    def work(strips: slice) -> None:
+        elimination.catch_up(table, start, stop, start + strips.start * WIDTH, start + strips.stop * WIDTH)
+
+    # The earlier rows are zero before their own column of G, and after their own column of W'.
+    strips = -(-(table.shape[3] - table.shape[2]) // WIDTH)
+    in_slices(work, strips, len(table) * extended.COST * WIDTH * _PANEL * start)
+
+
+def _clear_constant_targets(solution: Solution) -> None:
+    """A target that varies by no more than rounding has nothing for the predictors to explain."""
+    q, effects = solution.q, solution.effects[:, int(solution.intercept) :]
+    explained = np.linalg.norm(effects / solution.units[:, None, q:], axis=1)
+    effects *= ((solution.residual_norms > 0) | (explained > ROUNDING * solution.sizes[:, q:]))[:, None]
+
+
+def cholesky(matrices: Extended) -> tuple[Extended, Extended]:
+    """R and its inverse, for symmetric matrices R'R. A zero row and column stays zero in both."""
+    groups, _, q, _ = matrices.shape
+    table = np.zeros((groups, 2, q, 2 * q))
+    table[..., :q], table[:, HIGH, :, q:] = matrices, np.eye(q)
+    dependent, nulls = np.zeros((groups, q), np.bool_), np.zeros((groups, q, q))
+    _eliminate(table, np.zeros((groups, q)), dependent, nulls)
+    return np.triu(table[..., :q]), table[..., q:].mT

@@ -1,20 +1,25 @@
-"""Blocks of rows on several cores. The split is fixed by the data, so the answer does not depend on the cores."""
+"""Work on several cores. The data alone decides how it is split, so the answer does not depend on the cores."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator
-from functools import cached_property
-from threading import Lock
-from typing import Any, TypeVar
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from leastwise.budget import checkpoint
 
+Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_MOST_SPANS = 8
+# Multiplications in a task: enough to be worth handing to a thread, and few enough to stop soon when told.
+_LEAST_IN_TASK = 5_000_000
+_MOST_IN_TASK = 500_000_000
+_TASKS_TO_SHARE = 16
+
+_local = threading.local()
 
 
 def allowed() -> int:
@@ -24,60 +29,44 @@ def allowed() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def block_rows(width: int) -> int:
-    """Rows in a block: few enough to stay in cache, enough to keep BLAS busy."""
-    return min(max((1 << 18) // width, 1024), 1 << 15)
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "leastwise", lambda: setattr(_local, "in_pool", True))
 
 
-def over_blocks(work: Callable[[list[slice]], Outcome], n_rows: int, size: int) -> Iterator[Outcome]:
-    """`work` on each span of consecutive blocks of at most `size` rows, in order."""
-    blocks = [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
-    if len(blocks) < 2:
-        yield from map(work, [blocks] * len(blocks))
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_order(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+    """`work` on each task, with a checkpoint before it. Only a few outcomes wait to be taken at a time."""
+    # A thread of the pool that waited for the pool could wait for ever.
+    if len(tasks) < 2 or hasattr(_local, "in_pool") or (threads := allowed()) == 1:
+        for task in tasks:
+            checkpoint()
+            yield work(task)
         return
-    count = min(_MOST_SPANS, len(blocks))
-    spans = [blocks[len(blocks) * index // count : len(blocks) * (index + 1) // count] for index in range(count)]
-    with serial_blas, ThreadPoolExecutor(allowed()) as pool:
-        yield from pool.map(work, spans)
+    begun: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            checkpoint()
+            # The context holds the supervisor, and NumPy's treatment of floating-point errors.
+            begun.append(_pool(threads).submit(copy_context().run, work, task))
+            if len(begun) > 2 * threads:
+                yield begun.popleft().result()
+        while begun:
+            checkpoint()
+            yield begun.popleft().result()
+    finally:
+        for future in begun:
+            future.cancel()
 
 
-def shared_matmul(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    """a @ b, on several cores if the matrices are large in every direction."""
-    if a.ndim > 2 or len(a) < 512 or min(b.shape) < 256:
-        return a @ b
-    product = np.empty((len(a), b.shape[1]))
-    list(over_blocks(lambda blocks: [np.matmul(a[at], b, product[at]) for at in blocks], len(a), 256))
-    return product
-
-
-class _SerialBlas(ContextDecorator):
-    """Holds BLAS to one thread, since its own threads change the order of a sum and would compete with ours.
-
-    The limit is process-wide, so only the last of several overlapping users lifts it.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users = Lock(), 0
-        self._lowered: list[tuple[Any, int]] = []
-
-    @cached_property
-    def _libraries(self) -> list[Any]:
-        return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                self._lowered = [(blas, count) for blas in self._libraries if (count := blas.get_num_threads()) > 1]
-                for blas, _ in self._lowered:
-                    blas.set_num_threads(1)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                for blas, count in self._lowered:
-                    blas.set_num_threads(count)
-
-
-serial_blas = _SerialBlas()
+def in_slices(work: Callable[[slice], Outcome], count: int, cost_of_one: float) -> list[Outcome]:
+    """`work` on slices that cover `count` independent items, each of which takes so many multiplications."""
+    cost = count * cost_of_one
+    if cost < 2 * _LEAST_IN_TASK:
+        return [work(slice(0, count))]
+    pieces = min(count, int(max(min(cost / _LEAST_IN_TASK, _TASKS_TO_SHARE), cost / _MOST_IN_TASK)))
+    slices = [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
+    return list(in_order(work, slices))

@@ -39,6 +39,9 @@ class Table(Protocol):
     @property
     def n_rows(self) -> int: ...
 
+    @property
+    def reading(self) -> dict[str, Any] | None: ...
+
     def load(self, names: Iterable[str]) -> None:
         """Say which columns will be asked for, so that a file is read once. Call it before `n_rows`."""
 

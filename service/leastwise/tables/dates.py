@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError, quote
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats
 from leastwise.tables.cells import SECONDS_A_DAY
 from leastwise.tables.columns import Unit
 from leastwise.tables.hints import AmbiguousError

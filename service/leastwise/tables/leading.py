@@ -32,6 +32,10 @@ class Leading:
         return self._first.names
 
     @property
+    def reading(self) -> None:
+        return None
+
+    @property
     def n_rows(self) -> int:
         return self._first.n_rows
 

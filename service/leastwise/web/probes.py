@@ -11,13 +11,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from leastwise.errors import LeastwiseError
+from leastwise.operations.warm import warm_up
 from leastwise.tables.files import JSON
 from leastwise.web import metrics
 from leastwise.web.load.admission import overloaded
-
-
-def warm_up() -> None:
-    pass
 
 
 @cache

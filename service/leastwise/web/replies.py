@@ -9,7 +9,7 @@ from starlette.types import Scope
 
 from leastwise.errors import LeastwiseError
 from leastwise.notices import Notice
-from leastwise.report.results import prediction_table
+from leastwise.report.predictions import prediction_table
 from leastwise.schemas.results import PredictResult
 from leastwise.tables.json.encoder import encode_json
 from leastwise.tables.writing import encode_table

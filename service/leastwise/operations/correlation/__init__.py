@@ -1,76 +1,83 @@
-"""Covariances and correlations among the columns of a matrix or a table."""
+"""The correlation operation: covariances and correlations among the columns of a matrix or a table."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
+from typing import TypeVar
 
 import numpy as np
 
-from leastwise import budget
+from leastwise import costs
+from leastwise.budget import reserve
+from leastwise.design.design import Design
 from leastwise.errors import NeedsAllRows
 from leastwise.limits import enforce
+from leastwise.model.dataset import Dataset, added
+from leastwise.model.sample import Sample
+from leastwise.model.tally import Tally
 from leastwise.notices import Notice
-from leastwise.operations.correlation import notices
-from leastwise.operations.correlation.tally import Tally, moments_of, tally, tally_chunk
-from leastwise.operations.correlation.variables import Variables, choose_columns, require_rows
+from leastwise.operations.correlation import reasons, variables
 from leastwise.report.results import Correlations
-from leastwise.schemas.arrays import Floats
 from leastwise.schemas.requests import CorrelationRequest
+from leastwise.solver.arrays import Floats
 from leastwise.solver.correlation.kendall import kendall
-from leastwise.solver.correlation.pairwise import PairMoments
-from leastwise.solver.correlation.partial import Partial, partial_out
+from leastwise.solver.correlation.pairwise import PairMoments, pair_moments
+from leastwise.solver.correlation.partial import partial_out
 from leastwise.solver.correlation.ranks import Association, Ranks
 from leastwise.solver.correlation.significance import adjust, cosine, fisher_interval, t_test
 from leastwise.solver.correlation.spearman import spearman
 from leastwise.solver.correlation.xi import xi
 from leastwise.solver.moments import Moments
-from leastwise.solver.threads import serial_blas
+from leastwise.solver.rows import Rows
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.hints import Hints
-from leastwise.tables.sources import as_table
+
+Sum = TypeVar("Sum", Tally, PairMoments)
 
 _BY_RANK = {"spearman": spearman, "kendall": kendall, "xi": xi}
 
 
-@serial_blas
+@np.errstate(all="ignore")
 def correlate(request: CorrelationRequest) -> Correlations:
     _check_options(request)
     given = request.given or []
-    source = _Source(request)
-    names, warnings, size = source.names[len(given) :], source.warnings, len(source.names)
-    budget.claim(200 * size**2, 2000 * size**2)
-    if request.method != "pearson":
-        _claim_ranking(request, source.variables)
+    missing = "drop" if given and request.missing == "pairwise" else request.missing
+    dataset, rows, warnings = variables.read(request)
+    names = [term.node.text for term in dataset.design.terms[len(given) :]]
+    reserve(costs.correlating(len(dataset.design.terms)))
+    series = None if request.method == "pearson" else _series_to_rank(request, dataset, missing)
 
-    total = source.tally(2 if given else 1)
-    omitted = total.omissions
-    require_rows(omitted.total - omitted.count, request, omitted.count)
-    if omitted.count:
-        message = "with a missing value left out."
-        warnings.append(Notice.about_rows("rows_dropped", message, omitted.rows, count=omitted.count))
+    omissions, sums = added(dataset.map(partial(_Sums.of, missing)))
+    dropped = 0 if missing == "pairwise" else int(omissions.dropped[0])
+    variables.require_rows(int(omissions.given[0]) - dropped, request, dropped)
+    if dropped and omissions.rows is not None:
+        warnings.append(
+            Notice.about_rows("rows_dropped", "with a missing value left out.", omissions.rows, None, dropped)
+        )
+
     if given:
-        found = _partial(total.moments, lambda slices: source.tally(slices).moments, len(given))
+        assert sums.complete is not None
+        found = partial_out(sums.complete.moments, len(given))
         pairs = found.pairs
-        if request.method == "spearman":
-            ranks = source.kept.holding(Ranks.of(source.kept.series()).centred())
-            found = _partial(moments_of(ranks, 2), partial(moments_of, ranks), len(given))
+        if series is not None:
+            ranks = Rows.of(Ranks.of(series).centred().T)
+            found = partial_out(Moments.of(ranks), len(given))
         message = "In `given`, {} adds nothing to the columns before it, and so takes no degree of freedom."
-        warnings += notices.about("terms_dropped", message, given, found.redundant)
+        warnings += reasons.about("terms_dropped", message, given, found.redundant)
         compared, explained, df = found.pairs, found.explained, pairs.count - 2 - np.count_nonzero(~found.redundant)
     else:
-        pairs = compared = total.all_pairs()
-        explained, df = np.zeros(size, np.bool_), pairs.count - 2
+        pairs = compared = sums.all_pairs()
+        explained, df = np.zeros(len(names), np.bool_), pairs.count - 2
 
-    if request.method == "pearson" or given:
+    if series is None or given:
         coefficient = cosine(compared.products, compared.squares)
         association = Association(coefficient, t_test(coefficient, df))
     else:
-        association = _BY_RANK[request.method](Ranks.of(source.kept.series()), pairs.count)
-    result = _result(request, names, pairs, association, df, source)
-    warnings += notices.explain_nulls(result, compared.squares == 0, explained)
-    if total.pairs is not None:
-        warnings += notices.check_definiteness(result)
-    return result
+        association = _BY_RANK[request.method](Ranks.of(series), pairs.count)
+    result = _result(request, names, pairs, association, df)
+    warnings += reasons.explain_nulls(result, compared.squares == 0, explained)
+    if sums.with_gaps is not None:
+        warnings += reasons.check_definiteness(result)
+    return replace(result, reading=None if rows is None else rows.reading, warnings=warnings)
 
 
 def _check_options(request: CorrelationRequest) -> None:
@@ -86,60 +93,55 @@ def _check_options(request: CorrelationRequest) -> None:
             request.forbid("missing", because='can\'t be "pairwise" with `given`, which drops incomplete rows')
 
 
-class _Source:
-    """A request's rows, in memory or in chunks."""
+@dataclass(frozen=True)
+class _Sums:
+    """Chunks without gaps are in `complete`. One that keeps its gaps is in `with_gaps` instead."""
 
-    kept: Variables  # in memory: the variables, less the rows that the last tally dropped
+    complete: Tally | None = None
+    with_gaps: PairMoments | None = None
 
-    def __init__(self, request: CorrelationRequest) -> None:
-        self._missing = "drop" if request.given and request.missing == "pairwise" else request.missing
-        self.warnings: list[Notice] = []
-        self.data = request.data
-        if request.X is not None:
-            self.variables = Variables.of_matrices(request)
-            self.names = self.variables.names
-            return
-        streamed = isinstance(self.data, Chunks)
-        table = as_table(self.data.first() if streamed else self.data, Hints.of(request))
-        self.names, self.warnings = choose_columns(request, table)
-        if not streamed:
-            self.data, self.variables = table, Variables.of_table(table, self.names)
+    @classmethod
+    def of(cls, missing: str, design: Design, sample: Sample) -> "_Sums":
+        variables.check_values(sample, refuses_gaps=missing == "error")
+        if sample.gaps and missing == "pairwise":
+            reserve(costs.pairing(sample.frame.count, len(design.terms)))
+            return cls(with_gaps=pair_moments(variables.series_of(sample.frame)))
+        return cls(Tally.of(design, sample.used) if sample.used.frame.count else None)
 
-    def tally(self, slices: int) -> Tally:
-        if isinstance(self.data, Chunks):
-            return reduce(add, self.data.map(partial(tally_chunk, self.names, self._missing, slices)))
-        total, self.kept = tally(self.variables, self._missing, slices)
-        return total
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(_total(self.complete, other.complete), _total(self.with_gaps, other.with_gaps))
+
+    def all_pairs(self) -> PairMoments:
+        pairs = _total(PairMoments.of(self.complete.moments) if self.complete else None, self.with_gaps)
+        assert pairs is not None
+        return pairs
 
 
-def _partial(moments: Moments | None, again: Callable[[int], Moments | None], n_given: int) -> Partial:
-    """Partial moments, from another pass with more digits if the first turns out to have too few."""
-    assert moments is not None
-    budget.claim(200 * moments.width**2, 100 * n_given * moments.width**2)
-    found = partial_out(moments, n_given)
-    return found if found.slices_needed <= moments.slices else _partial(again(found.slices_needed), again, n_given)
+def _total(*parts: Sum | None) -> Sum | None:
+    present = [part for part in parts if part is not None]
+    return reduce(add, present) if present else None
 
 
-def _claim_ranking(request: CorrelationRequest, variables: Variables) -> None:
-    size, n_rows = len(variables.names), variables.n_rows
+def _series_to_rank(request: CorrelationRequest, dataset: Dataset, missing: str) -> Floats:
+    sample, size = dataset.sample, len(dataset.design.terms)
     visited = size * size if request.method == "xi" else size * (size - 1) // 2
     if request.method == "spearman":
         # Its pairs without gaps are one matrix product.
-        whole = sum(int((~np.isnan(part).any(axis=1)).sum()) for part in variables.parts)
-        visited = visited - whole * (whole - 1) // 2 if request.missing == "pairwise" and not request.given else 0
-    enforce("max_ranked_cells", visited * n_rows, "Pairs of columns times rows come to {}", "Choose fewer `columns`")
-    # A sort, or a pair's pass, takes as long for each row as some hundreds of operations in a matrix product.
-    budget.claim((32 * size + 100) * n_rows, (size**2 + 600 * (size + visited)) * n_rows)
+        whole = size - len(sample.gaps) if missing == "pairwise" else size
+        visited -= whole * (whole - 1) // 2
+    cells = visited * sample.frame.count
+    enforce("max_ranked_cells", cells, "Pairs of columns times rows come to {}", "Choose fewer `columns`")
+    reserve(costs.ranking(sample.frame.count, size, visited))
+    return variables.series_of(sample.frame if missing == "pairwise" else sample.used.frame)
 
 
 def _result(
-    request: CorrelationRequest, names: list[str], pairs: PairMoments, found: Association, df: Floats, source: _Source
+    request: CorrelationRequest, names: list[str], pairs: PairMoments, found: Association, df: Floats
 ) -> Correlations:
     scaled = pairs.products / np.where(pairs.count > request.ddof, pairs.count - request.ddof, np.nan)
     exponent = pairs.exponent.diagonal()
     means = np.where(pairs.count.diagonal(), pairs.origin.diagonal() + pairs.offset.diagonal(), np.nan)
-    with np.errstate(over="ignore", under="ignore"):
-        covariance = np.ldexp(scaled, pairs.exponent + pairs.exponent.T)
+    covariance = np.ldexp(scaled, pairs.exponent + pairs.exponent.T)
     covariance[np.isinf(covariance) | ((covariance == 0) & (scaled != 0))] = np.nan
     if request.method == "pearson":
         low, high = fisher_interval(found.coefficient, df, request.confidence)
@@ -158,6 +160,5 @@ def _result(
         adjusted_p_values=adjust(found.p_values, request.adjust, symmetric=symmetric) if request.adjust else None,
         conf_low=low,
         conf_high=high,
-        reading=None if source.data is None else source.data.reading,
-        warnings=source.warnings,
+        warnings=[],
     )

@@ -2,93 +2,88 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from leastwise import budget
+from leastwise.design.design import Design
+from leastwise.design.formula import Formula
+from leastwise.design.frame import Frame, MatrixFrame, place_in_matrix
+from leastwise.design.matrices import as_columns, numbered
 from leastwise.errors import LeastwiseError, listing, quote, unknown_column
 from leastwise.limits import enforce
+from leastwise.model.dataset import Dataset, Roles
+from leastwise.model.sample import Sample
 from leastwise.notices import Notice
-from leastwise.schemas.arrays import Floats, refuse_infinity
+from leastwise.schemas.arrays import refuse_infinity
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest
-from leastwise.solver.correlation.pairwise import Flags
-from leastwise.solver.summarise import LARGEST, Rows
+from leastwise.solver.arrays import LARGEST, Flags, Floats
+from leastwise.solver.rows import is_usable
+from leastwise.tables.chunks import Chunks
 from leastwise.tables.columns import Table
-from leastwise.tables.leading import ListingTable
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
 
 _MATRICES_IN_REPLY = 6
 
 
-@dataclass(frozen=True)
-class Variables:
-    """The `given` columns, then those to correlate. `parts` hold their values, as views of shape (some, rows)."""
-
-    names: list[str]
-    parts: list[Floats]
-    table: Table | None = None
-    matrices: tuple[tuple[str, Floats], ...] = ()
-
-    @classmethod
-    def of_table(cls, table: Table, names: list[str]) -> "Variables":
-        table.load(names)
-        return cls(names, [table.numbers(name).values[np.newaxis] for name in names], table)
-
-    @classmethod
-    def of_matrices(cls, request: CorrelationRequest) -> "Variables":
-        matrices = tuple((name, array) for name, array in (("X", request.X), ("y", request.y)) if array is not None)
-        parts = [np.atleast_2d(array.T) for _, array in matrices]
-        names = list(request.feature_names or _numbered("x", len(parts[0])))
-        if request.y is not None:
-            names += request.target_names or (["y"] if request.y.ndim == 1 else _numbered("y", len(parts[1])))
-        require_rows(parts[0].shape[1], request)
-        if request.columns is None and not request.given:
-            _check_count(len(names))
-            return cls(names, parts, matrices=matrices)
-        if twice := _repeated(names):
-            raise refusal("target_names", f"X and y both have a column {quote(twice)}. Give each its own name.")
-        chosen = _choose(request, names, names)
-        values = dict(zip(names, (column for part in parts for column in part), strict=True))
-        return cls(chosen, [values[name][np.newaxis] for name in chosen], matrices=matrices)
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.parts[0].shape[1])
-
-    def holding(self, series: Floats) -> "Variables":
-        return replace(self, parts=[series])
-
-    def rows(self) -> Rows:
-        def fill(out: Floats, rows: slice) -> None:
-            np.concatenate([part[:, rows] for part in self.parts], out=out)
-
-        return Rows(self.n_rows, 1 + len(self.names), 0, fill)
-
-    def series(self) -> Floats:
-        """All the values as one array, variables × rows."""
-        if len(self.parts) == 1 and self.parts[0].flags.c_contiguous:
-            return self.parts[0]
-        budget.claim(8 * len(self.names) * self.n_rows)
-        return np.concatenate(self.parts, out=np.empty((len(self.names), self.n_rows)))
-
-    def refuse_extremes(self, series: Floats) -> None:
-        if max(np.fmax.reduce(series, None), -np.fmin.reduce(series, None)) > LARGEST:
-            for name, array in self.matrices:
-                refuse_infinity(array, name)
-            raise self.fault(np.abs(series) > LARGEST, f"is beyond ±{LARGEST:g}", "Send it in larger units")
-
-    def fault(self, cells: Flags, what: str, remedy: str) -> LeastwiseError:
-        """An error about the first marked cell of `series()`."""
-        row = int(cells.any(axis=0).argmax())
-        name = self.names[int(cells[:, row].argmax())]
-        place = f"row {row:,}" if self.table is None else self.table.place(row)
-        loc: list[str | int] = [] if self.table is None else ["data", name, row]
-        detail = f"Column {quote(name)} {what} in {place}. {remedy}."
-        return LeastwiseError("invalid_value", detail, loc=loc, columns=[name])
+def read(request: CorrelationRequest) -> tuple[Dataset, Table | Chunks | None, list[Notice]]:
+    """A dataset whose terms are the `given` columns and then those to correlate, and the table that it is read from."""
+    if request.X is not None:
+        names, frame = _of_matrices(request.X, request)
+        return Dataset.of(Design.of(Formula.of_columns(names), {}), Roles(), frame), None, []
+    rows = request.data if isinstance(request.data, Chunks) else as_table(request.data, Hints.of(request))
+    names, warnings = _choose_columns(request, rows.first() if isinstance(rows, Chunks) else rows)
+    return Dataset.of(Design.of(Formula.of_columns(names), {}), Roles(), rows), rows, warnings
 
 
-def choose_columns(request: CorrelationRequest, table: ListingTable) -> tuple[list[str], list[Notice]]:
+def _of_matrices(array: Floats, request: CorrelationRequest) -> tuple[list[str], Frame]:
+    X = as_columns(array)
+    y = X[:, :0] if request.y is None else as_columns(request.y)
+    features = request.feature_names or numbered("x", X.shape[1])
+    is_flat = request.y is not None and request.y.ndim == 1
+    targets = request.target_names or (["y"] if is_flat else numbered("y", y.shape[1]))
+    names, frame = [*features, *targets], MatrixFrame.of(X, features, y, targets)
+    require_rows(len(X), request)
+    for option, matrix in ("X", request.X), ("y", request.y):
+        if matrix is not None and request.columns is None and not is_usable(as_columns(matrix)):
+            refuse_infinity(matrix, option)
+    if request.columns is None and not request.given:
+        _check_count(len(names))
+        return names, frame
+    if twice := _repeated(names):
+        raise refusal("target_names", f"X and y both have a column {quote(twice)}. Give each its own name.")
+    chosen, values = _choose(request, names, names), dict(zip(names, [*X.T, *y.T], strict=True))
+    return chosen, Frame(len(X), {name: values[name] for name in chosen}, {}, frame.place)
+
+
+def series_of(frame: Frame) -> Floats:
+    """All the values as one array, variables × rows."""
+    if isinstance(frame, MatrixFrame):
+        series = np.empty((frame.X.shape[1] + frame.y.shape[1], frame.count))
+        return np.concatenate([frame.X.T, frame.y.T], out=series)
+    return np.array(list(frame.numbers.values()))
+
+
+def check_values(sample: Sample, *, refuses_gaps: bool) -> None:
+    frame = sample.frame
+    doubtful = {name: values for name, values in frame.numbers.items() if not is_usable(values[:, None])}
+    beyond = {name: np.abs(values) > LARGEST for name, values in doubtful.items()}
+    _refuse_first(frame, beyond, f"is beyond ±{LARGEST:g}", "Send it in larger units")
+    if refuses_gaps:
+        _refuse_first(frame, sample.gaps, "has no value", 'Fill the gap, or set `missing` to "drop"')
+
+
+def _refuse_first(frame: Frame, cells: dict[str, Flags], what: str, remedy: str) -> None:
+    if firsts := {name: int(marked.argmax()) for name, marked in cells.items() if marked.any()}:
+        name = min(firsts, key=firsts.__getitem__)
+        detail = f"Column {quote(name)} {what} in {frame.place(firsts[name])}. {remedy}."
+        loc: list[str | int] = [] if frame.place is place_in_matrix else ["data", name, firsts[name]]
+        raise LeastwiseError("invalid_value", detail, loc=loc, columns=[name])
+
+
+def _choose_columns(request: CorrelationRequest, table: Any) -> tuple[list[str], list[Notice]]:
     """The names of a table's variables, and a warning about the columns that are not among them."""
     if request.columns is not None:
         return _choose(request, table.names, []), []
@@ -131,10 +126,6 @@ def _check_count(columns: int, given: int = 0) -> None:
     remedy = "Choose fewer with `columns`"
     enforce("max_design_columns", columns + given, "There are {} variables to correlate", remedy)
     enforce("max_reply_numbers", _MATRICES_IN_REPLY * columns**2, "The reply would hold {} numbers", remedy)
-
-
-def _numbered(prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
 def _repeated(names: list[str]) -> str | None:

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from leastwise.budget import claim
+from leastwise import costs
+from leastwise.budget import reserve
 from leastwise.design.formula import Formula
-from leastwise.design.frame import Frame
 from leastwise.errors import LeastwiseError
-from leastwise.model.document import read_model
 from leastwise.operations.fit import fit
 from leastwise.operations.plot.checks import verdicts
 from leastwise.operations.plot.fitted_rows import FittedRows
 from leastwise.operations.plot.inputs import inputs_of, line_of
 from leastwise.operations.plot.points import points_of
-from leastwise.operations.rowwise import PER_ROW_EXTRAS
+from leastwise.report.checks import PER_ROW_EXTRAS
+from leastwise.report.results import Fit
 from leastwise.schemas.plots import Intervals, Outline, Part, PlotRequest, PlotResult
 from leastwise.schemas.results import FitResult, Influence
 from leastwise.tables.hints import Hints
@@ -25,15 +25,14 @@ from leastwise.tables.sources import as_table
 def plot(request: PlotRequest) -> PlotResult:
     table = as_table(request.data, Hints.of(request))
     result = fit(request.model_copy(update={"data": table, "include": [*request.include, *PER_ROW_EXTRAS]}))
-    assert isinstance(result, FitResult)
+    assert isinstance(result, Fit)
     if not isinstance(result.influence, Influence):
         detail = "A plot shows one target. Take cbind() out of the formula, and plot each target in turn."
         raise LeastwiseError("invalid_formula", detail, loc=["formula", 0])
-    model = read_model(result)
-    design, formula = model.tally.design, model.tally.design.formula
-    claim(8 * table.n_rows * (2 * len(formula.inputs) + 20), 1000 * table.n_rows * (len(formula.inputs) + 5))
-    frame = Frame.read(table, formula, design.kinds, [*design.numeric_inputs, *formula.outputs])
-    rows = FittedRows.of(result, design, frame)
+    model = result.as_model()
+    design, formula = model.design, model.design.formula
+    reserve(costs.plotting(table.n_rows, len(formula.inputs)))
+    rows = FittedRows.of(result, design, design.read(table))
     line = line_of(rows, model, request.confidence)
     return PlotResult(
         fit=replace(result, **{name: None for name in PER_ROW_EXTRAS if name not in request.include}),  # type: ignore[arg-type]
@@ -48,10 +47,9 @@ def plot(request: PlotRequest) -> PlotResult:
 
 def _outline(formula: Formula) -> Outline:
     terms = []
-    for term in formula.terms:
-        variables = [formula.variables[place] for place in term]
-        columns = dict.fromkeys(name.text for variable in variables for name in variable.source.columns())
-        terms.append(Part(":".join(str(variable.node) for variable in variables), list(columns)))
+    for product in formula.products:
+        columns = dict.fromkeys(name.text for place in product for name in formula.terms[place].source.columns())
+        terms.append(Part(formula.text_of(product), list(columns)))
     return Outline(Part(str(formula.targets[0]), formula.outputs), terms, formula.intercept)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.operations.plot import remedies
 from leastwise.operations.plot.fitted_rows import FittedRows
-from leastwise.operations.rowwise import FAILURES, SIGNIFICANCE
+from leastwise.report.checks import FAILURES, SIGNIFICANCE
 from leastwise.schemas.plots import PlotRequest, Remedy, Verdict
 from leastwise.schemas.results import Diagnostics, FitResult
 
@@ -37,7 +37,7 @@ def verdicts(result: FitResult, rows: FittedRows, request: PlotRequest) -> list[
         return Verdict(code=code, status=status, p_value=p_value, largest=largest, remedies=offered)
 
     return [
-        *(verdict(code, p_value=getattr(diagnostics, test).p_value) for test, (code, *_) in FAILURES.items()),
+        *(verdict(failure.code, getattr(diagnostics, test).p_value) for test, failure in FAILURES.items()),
         verdict("collinearity", largest=float(np.fmax.reduce(diagnostics.vif))),
         verdict("influential_rows", largest=float(np.fmax.reduce(rows.cooks))),
     ]

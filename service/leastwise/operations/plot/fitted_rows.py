@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.design.frame import Frame, Indices
-from leastwise.design.layout import Design
-from leastwise.operations.rowwise import HIGH_COOKS_DISTANCE
+from leastwise.design.design import Design
+from leastwise.design.frame import Frame
+from leastwise.report.checks import HIGH_COOKS_DISTANCE
 from leastwise.schemas.results import FitResult, Influence
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class FittedRows:
         assert isinstance(influence, Influence)
         places = np.flatnonzero(~np.isnan(influence.leverage))
         frame = given if len(places) == given.count else given.take(places)
-        actual = frame.evaluate(design.formula.targets[0], design.recurrences)
+        actual = frame.evaluate(design.formula.targets[0], design.scales)
         measures = (influence.studentized_residuals, influence.leverage, influence.cooks_distance)
         columns = (np.asarray(values)[places] for values in (result.fitted, result.residuals, *measures))
         return cls(design, given.count, places, frame, actual, *columns)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from leastwise.design.frame import unit_of
+from leastwise.design.frame import Frame
+from leastwise.design.kinds import unit_of
 from leastwise.errors import LeastwiseError
-from leastwise.model.document import Model
+from leastwise.model.model import Model
+from leastwise.model.prediction import Interval, predict
 from leastwise.operations.columns import written
 from leastwise.operations.plot.fitted_rows import FittedRows
-from leastwise.operations.predict import predict
 from leastwise.schemas.plots import Input, Line
-from leastwise.schemas.requests import PredictRequest
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats
 
 _STEPS = np.linspace(0, 1, 61)
 
@@ -30,7 +30,7 @@ def _input(rows: FittedRows, name: str) -> Input:
 
 
 def line_of(rows: FittedRows, model: Model, confidence: float) -> Line | None:
-    if len(rows.design.formula.inputs) != 1 or rows.design.levels:
+    if len(rows.design.formula.inputs) != 1 or rows.design.factors:
         return None
     [name] = rows.design.formula.inputs
     # Quantiles put more points where the rows are, which is where a transform such as log(x) bends most.
@@ -46,17 +46,18 @@ def line_of(rows: FittedRows, model: Model, confidence: float) -> Line | None:
 
 
 def _line(model: Model, name: str, x: Floats, confidence: float) -> Line:
-    unit = unit_of(model.tally.design.kinds[name])
+    unit = unit_of(model.design.kinds[name])
     x = np.unique(x.round()) if unit == "date" else x
-    asked = {"model": model, "data": {name: [written(value, unit) for value in x]}, "confidence": confidence}
-    mean, new = (predict(PredictRequest.parse(asked | {"interval": kind})) for kind in ("confidence", "prediction"))
+    frame = Frame(len(x), {name: x}, {}, str)
+    mean = predict(model, frame, Interval("confidence", confidence))[0][:, 0]
+    new = predict(model, frame, Interval("prediction", confidence))[0][:, 0]
     return Line(
         column=name,
         unit=unit,
         x=x,
-        fitted=mean.predictions,
-        confidence_low=np.asarray(mean.lower),
-        confidence_high=np.asarray(mean.upper),
-        prediction_low=np.asarray(new.lower),
-        prediction_high=np.asarray(new.upper),
+        fitted=mean[0],
+        confidence_low=mean[1],
+        confidence_high=mean[2],
+        prediction_low=new[1],
+        prediction_high=new[2],
     )

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from leastwise.design.frame import Indices
 from leastwise.operations.plot.fitted_rows import FittedRows
 from leastwise.schemas.plots import Points
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats, Indices
 
 _FAR_LEVERAGE = 10  # times the mean
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from leastwise.design.formula import Formula
 from leastwise.design.syntax import Node
-from leastwise.design.variables import Variable
+from leastwise.design.terms import Polynomial, RawPolynomial, Term, read_term
 from leastwise.operations.plot.fitted_rows import FittedRows
 from leastwise.schemas.plots import PlotRequest, Remedy
-from leastwise.solver.extended import Floats
-from leastwise.solver.solution import solve_rows
-from leastwise.solver.summarise import Rows
+from leastwise.solver.arrays import Floats
+from leastwise.solver.moments import Moments
+from leastwise.solver.rows import Rows
+from leastwise.solver.solution import solve
 
 _MOST_OFFERED = 2
 _HIGHEST_DEGREE = 5
@@ -23,41 +24,41 @@ _MOST_WEIGHTS = 20_000
 
 def for_curvature(rows: FittedRows) -> Iterator[Remedy]:
     formula = rows.design.formula
-    spare = len(rows.places) - len(rows.design.coefficients) - len(formula.terms)
+    spare = len(rows.places) - len(rows.design.coefficients) - len(formula.products)
     gains = {place: gain for place in _bendable(rows) if spare > 0 and (gain := _gain(rows, place))}
     for rank, place in enumerate(sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_OFFERED]):
-        variable = formula.variables[place]
-        source, degree = variable.source, Node("number", str(_next_degree(variable)))
-        label = f"Let {source.label} curve{' more' * (variable.degree > 1)}"
-        yield _refit(label, _with_variables(formula, {place: Node("call", "poly", (source, degree))}))
-        if rank == 0 and (flatter := _flattened(rows, variable.node)):
-            yield _refit(f"Use {flatter}", _with_variables(formula, {place: flatter}))
+        term = formula.terms[place]
+        source, degree = term.source, Node("number", str(_degree(term) + 1))
+        label = f"Let {source.label} curve more" if _degree(term) > 1 else f"Let {source.label} curve"
+        yield _refit(label, _with_terms(formula, {place: Node("call", "poly", (source, degree))}))
+        if rank == 0 and (flatter := _flattened(rows, term.node)):
+            yield _refit(f"Use {flatter}", _with_terms(formula, {place: flatter}))
     yield from _flattened_target(rows)
 
 
 def _bendable(rows: FittedRows) -> Iterator[int]:
-    """The numeric variables that share no column with another, so that a higher power is sure to be new."""
-    variables = rows.design.formula.variables
-    uses = Counter(name for variable in variables for name in set(variable.source.columns()))
-    for place, variable in enumerate(variables):
-        alone = all(uses[name] == 1 for name in variable.source.columns())
-        if alone and place not in rows.design.levels and variable.degree < _HIGHEST_DEGREE:
+    """The numeric terms that share no column with another, so that a higher power is sure to be new."""
+    terms = rows.design.formula.terms
+    uses = Counter(name for term in terms for name in set(term.source.columns()))
+    for place, term in enumerate(terms):
+        alone = all(uses[name] == 1 for name in term.source.columns())
+        if alone and place not in rows.design.factors and _degree(term) < _HIGHEST_DEGREE:
             yield place
 
 
-def _next_degree(variable: Variable) -> int:
-    return max(variable.degree, 1) + 1
+def _degree(term: Term) -> int:
+    return term.degree if isinstance(term, Polynomial) else 1
 
 
 def _gain(rows: FittedRows, place: int) -> float:
-    """How much of the residuals a variable's next power explains: nothing, if it has too few values to bend."""
-    variable = rows.design.formula.variables[place]
-    x = rows.frame.evaluate(variable.source, rows.design.recurrences)
+    """How much of the residuals a term's next power explains: nothing, if it has too few values to bend."""
+    term = rows.design.formula.terms[place]
+    x = rows.frame.evaluate(term.source, rows.design.scales)
     if not (span := np.ptp(x)):
         return 0
-    powers = np.vander((x - x.min()) / span - 0.5, _next_degree(variable) + 1, increasing=True)[:, 1:]
-    solution = solve_rows(Rows.of(powers, rows.residuals[:, None]))
-    return 0 if solution.dependent.any() else abs(solution.effects[-1].item())
+    powers = np.vander((x - x.min()) / span - 0.5, _degree(term) + 2, increasing=True)[:, 1:]
+    solution = solve(Moments.of(Rows.of(powers, rows.residuals[:, None])), np.arange(1 + powers.shape[1]))
+    return 0 if solution.dependent.any() else abs(solution.effects[0, -1].item())
 
 
 def for_unequal_spread(rows: FittedRows) -> Iterator[Remedy]:
@@ -80,21 +81,21 @@ def for_skew(rows: FittedRows) -> Iterator[Remedy]:
 
 def for_overlap(rows: FittedRows, vif: Floats) -> Iterator[Remedy]:
     design, formula = rows.design, rows.design.formula
-    multiplied = {place for term in formula.terms if len(term) > 1 for place in term}
+    multiplied = {place for product in formula.products if len(product) > 1 for place in product}
     centred = {}
-    for place, variable in enumerate(formula.variables):
-        if variable.degree > 1 and not variable.orthogonal:
-            centred[place] = Node("call", "poly", (variable.source, Node("number", str(variable.degree))))
-        elif place in multiplied and variable.node.kind == "name" and place not in design.levels:
-            centred[place] = Node("call", "scale", (variable.node,))
+    for place, term in enumerate(formula.terms):
+        if isinstance(term, RawPolynomial) and term.degree > 1:
+            centred[place] = Node("call", "poly", (term.source, Node("number", str(term.degree))))
+        elif place in multiplied and term.node.kind == "name" and place not in design.factors:
+            centred[place] = Node("call", "scale", (term.node,))
     if centred:
-        yield _refit("Centre the predictors that are multiplied", _with_variables(formula, centred))
-    worst = dict.fromkeys(design.term_of[np.argsort(-vif)[:_MOST_OFFERED]].tolist())
+        yield _refit("Centre the predictors that are multiplied", _with_terms(formula, centred))
+    worst = dict.fromkeys(design.product_of[np.argsort(-vif)[:_MOST_OFFERED]].tolist())
     for index in worst:
-        others = formula.terms[:index] + formula.terms[index + 1 :]
+        others = formula.products[:index] + formula.products[index + 1 :]
         # A term stays for as long as an interaction builds on it.
-        if index >= 0 and others and not any(set(formula.terms[index]) < set(term) for term in others):
-            yield _refit(f"Remove {formula.term_labels[index]}", replace(formula, terms=others))
+        if index >= 0 and others and not any(set(formula.products[index]) < set(product) for product in others):
+            yield _refit(f"Remove {formula.product_labels[index]}", replace(formula, products=others))
 
 
 def for_influence(rows: FittedRows, request: PlotRequest) -> Iterator[Remedy]:
@@ -125,9 +126,9 @@ def _flattened(rows: FittedRows, node: Node) -> Node | None:
     return Node("call", "log" if low else "sqrt", (node,))
 
 
-def _with_variables(formula: Formula, nodes: dict[int, Node]) -> Formula:
-    variables = (Variable.of(nodes[place]) if place in nodes else own for place, own in enumerate(formula.variables))
-    return replace(formula, variables=tuple(variables))
+def _with_terms(formula: Formula, nodes: dict[int, Node]) -> Formula:
+    terms = (read_term(nodes[place]) if place in nodes else own for place, own in enumerate(formula.terms))
+    return replace(formula, terms=tuple(terms))
 
 
 def _refit(label: str, formula: Formula) -> Remedy:

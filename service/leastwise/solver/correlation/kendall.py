@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtr
 
-from leastwise.solver.correlation.pairwise import Flags, Integers, batches
+from leastwise.solver.arrays import Flags, Floats
+from leastwise.solver.correlation.pairwise import Integers, batches
 from leastwise.solver.correlation.ranks import Association, Ranks
 from leastwise.solver.correlation.significance import cosine, two_tails
-from leastwise.solver.extended import Floats
 
 MOST_ROWS_EXACT = 49
 _LONGEST_RUN = 32

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.solver.extended import Floats
+from leastwise.budget import checkpoint
+from leastwise.solver.arrays import HIGH, Flags, Floats
 from leastwise.solver.moments import Moments
 
 Integers = NDArray[np.signedinteger[Any]]
-Flags = NDArray[np.bool_]
 
 BATCH_CELLS = 1 << 16
 # Below every float's exponent, so that a variable with no values, or only zeros, never sets the scale of a sum.
@@ -26,6 +26,7 @@ def batches(wanted: Flags, n_rows: int) -> Iterator[tuple[Integers, Integers]]:
     first, second = np.nonzero(wanted)
     size = max(1, BATCH_CELLS // max(n_rows, 1))
     for start in range(0, len(first), size):
+        checkpoint()
         yield first[start : start + size], second[start : start + size]
 
 
@@ -45,16 +46,17 @@ class PairMoments:
 
     @classmethod
     def of(cls, moments: Moments) -> "PairMoments":
-        """From the moments of rows without gaps."""
-        sums, scale, low = moments.products[0, 1:], moments.scale[1:], moments.low[1:]
-        means = sums / moments.products[0, :1]
-        varies = low < moments.high[1:]
-        products = moments.products[1:, 1:].less(means[:, np.newaxis] * sums) * np.outer(varies, varies)
-        products = (products + products.T) / 2
-        origin = np.where(varies, moments.shift[1:], low) / scale
-        each: tuple[Any, ...] = np.frexp(scale)[1] - 1, origin, means.hi * varies, products.diagonal()
-        exponent, origin, offset, squares = (part[:, np.newaxis].repeat(len(low), axis=1) for part in each)
-        return cls(np.full(products.shape, float(moments.count)), exponent, origin, offset, squares, products)
+        """From the moments of one group of rows without gaps, all of whose columns are predictors."""
+        # About the mean as float64 has it, so little is left to take out that plain arithmetic will do.
+        mean = moments.shift + moments.products[:, HIGH, 0] / moments.weight * moments.scale
+        sums = moments.about(mean, moments.scale).products[0, HIGH]
+        count, scale, varies = sums[0, 0], moments.scale[0, 1:], (moments.least < moments.most)[0, 1:]
+        offset = sums[0, 1:] / count * varies
+        products = (sums[1:, 1:] - count * np.outer(offset, offset)) * np.outer(varies, varies)
+        origin = np.where(varies, mean[0, 1:], moments.least[0, 1:]) / scale
+        each: tuple[Any, ...] = np.frexp(scale)[1] - 1, origin, offset, products.diagonal()
+        exponent, origin, offset, squares = (part[:, np.newaxis].repeat(len(scale), axis=1) for part in each)
+        return cls(np.full(products.shape, count), exponent, origin, offset, squares, products)
 
     def __add__(self, other: "PairMoments") -> "PairMoments":
         """The moments of both sets of rows (Chan, Golub and LeVeque's update)."""
@@ -84,6 +86,7 @@ def pair_moments(series: Floats) -> PairMoments:
     count, sums, raw_squares, products = np.zeros((4, size, size))
     step = max(2048, BATCH_CELLS // size)
     for start in range(0, series.shape[1], step):
+        checkpoint()
         block, marks = deviations[:, start : start + step], present[:, start : start + step].astype(np.float64)
         count += marks @ marks.T
         sums += block @ marks.T

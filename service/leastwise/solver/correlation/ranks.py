@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.solver.correlation.pairwise import BATCH_CELLS, Flags, Integers
-from leastwise.solver.extended import Floats
+from leastwise.budget import checkpoint
+from leastwise.solver.arrays import Flags, Floats
+from leastwise.solver.correlation.pairwise import BATCH_CELLS, Integers
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Ranks:
         order, below, through = np.empty((3, size, n_rows), np.int32)
         step = max(1, BATCH_CELLS // n_rows)
         for start in range(0, size, step):
+            checkpoint()
             part = slice(start, start + step)
             # Gaps go last as infinities: one NaN would turn off NumPy's vectorised sort.
             values = series[part] if present[part].all() else np.where(present[part], series[part], np.inf)

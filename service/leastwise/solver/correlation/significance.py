@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
+from leastwise.solver.arrays import Floats
 from leastwise.solver.distributions import t_p_values
-from leastwise.solver.extended import Floats
 
 
 def cosine(products: Floats, squares: Floats) -> Floats:

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from leastwise.solver.arrays import Floats
 from leastwise.solver.correlation.pairwise import batches
 from leastwise.solver.correlation.ranks import Association, Ranks
 from leastwise.solver.correlation.significance import cosine, t_test, two_tails
-from leastwise.solver.extended import Floats
 
 MOST_ROWS_EXACT = 9
 

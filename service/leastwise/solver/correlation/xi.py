@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import ndtr
 
+from leastwise.budget import checkpoint
+from leastwise.solver.arrays import Floats
 from leastwise.solver.correlation.pairwise import Integers, batches
 from leastwise.solver.correlation.ranks import Association, Ranks
-from leastwise.solver.extended import Floats
 
 # Not a seed that someone would pick for the data too, which could line the shuffle up with it.
 _SEED = 0x5D1C_93A7_E24B
@@ -24,6 +25,7 @@ def xi(ranks: Ranks, count: Floats) -> Association:
         own = ranks.below[variables], ranks.through[variables], count[variables, variables]
         spread[:, variables], variance[:, variables] = _null_moments(*own)
     for variable in np.flatnonzero(complete.diagonal()):
+        checkpoint()
         jumps[variable] = np.abs(np.diff(ranks.through.take(orders[variable], axis=1))).sum(axis=1)
 
     for cell in batches(~complete, n_rows):

@@ -16,7 +16,7 @@ import orjson
 
 from leastwise.budget import claim
 from leastwise.limits import enforce
-from leastwise.solver.extended import Floats
+from leastwise.solver.arrays import Floats
 
 try:
     import simdjson

@@ -26,7 +26,7 @@ def is_tiny(request: Options) -> bool:
 def _model_width(model: object) -> float:
     """The most columns that a model can have, without reading its document."""
     if isinstance(model, Model):
-        return len(model.tally.design.columns) + len(model.tally.design.target_labels)
+        return len(model.design.columns) + len(model.design.target_labels)
     if not isinstance(model, dict):
         return math.inf
     characters = 0

@@ -62,7 +62,8 @@ function valueOf({ input, control }) {
 function predict() {
   const { fit, fields } = current;
   const row = Object.fromEntries(fields.map((field) => [field.input.name, valueOf(field)]));
-  const options = { model: fit.model, data: [row], interval: "prediction", confidence: fit.confidence };
+  // Rows are left out by weights of zero, and a new row counts like those that stay.
+  const options = { model: fit.model, data: [row], interval: "prediction", confidence: fit.confidence, sample_weights: [1] };
   const onProblem = (problem) => fill(answer, problemBox(problem, { retry: predict }));
   fill(answer);
   channel.call({ route: "predict", options, label: "Predicting" }, showAnswer, onProblem);

@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.errors import listing
 from leastwise.notices import Notice
 from leastwise.schemas.results import CorrelationResult
-from leastwise.solver.correlation.pairwise import Flags
+from leastwise.solver.arrays import Flags
 from leastwise.solver.correlation.significance import is_semidefinite
 
 

@@ -1,0 +1,242 @@
+"""A design: a formula, what its terms have learned from the rows, and the columns that follow from both.
+
+Rows are summed over the *full* columns, which have a dummy for every level, so that a later batch can bring a new
+level, even a new reference. The model's coding only *selects* among them.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.design.expressions import Scales
+from leastwise.design.formula import Formula, Product
+from leastwise.design.frame import Frame
+from leastwise.design.kinds import CATEGORICAL, Kinds, unit_of
+from leastwise.design.recurrence import Pass, learn_recurrence
+from leastwise.design.syntax import Node
+from leastwise.design.terms import Factor, Number, Term
+from leastwise.lazy import lazy
+from leastwise.limits import enforce
+from leastwise.solver.arrays import Floats, Indices
+from leastwise.tables.columns import Level, Table
+
+INTERCEPT = "(Intercept)"
+
+# A column is, for each term of its product, that term's place and one of its choices. The ones are ().
+Column = tuple[tuple[int, Level], ...]
+
+# A product of more numbers than this has more lower products than a formula may.
+_MOST_CENTRED = 11
+_CHARACTERS_IN_A_NUMBER = 16
+
+
+class Centre(NamedTuple):
+    """What is taken from a number before it is multiplied, and how far its values reach from there."""
+
+    value: float
+    reach: float
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """It is made in three steps: `of`, `learn` on all the rows, and `observe` on each chunk of them."""
+
+    formula: Formula
+    kinds: Kinds
+    terms: tuple[Term, ...]  # the formula's, with what they have learned
+    scales: Scales = field(default_factory=dict)
+    centres: dict[int, Centre] = field(default_factory=dict)  # by place, for the numbers in `centred_products`
+
+    @classmethod
+    def of(cls, formula: Formula, kinds: Kinds) -> "Design":
+        """A column that has no kind is read as numbers, in whatever unit it has."""
+        terms = list(formula.terms)
+        for place, term in enumerate(terms):
+            if term.node.kind == "name" and kinds.get(term.node.text) in CATEGORICAL:
+                terms[place] = Factor(term.node, term.node)
+        return cls(formula, kinds, tuple(terms))
+
+    def learn(self, passes_over: Callable[[Node, Scales], Pass]) -> "Design":
+        """With what takes all the rows. `passes_over` gives the passes over the values of some arithmetic."""
+        if not self.formula.learning_calls:
+            return self
+        scales, terms = dict(self.scales), {term.node: term for term in self.terms}
+        for call in self.formula.learning_calls:
+            if call.text == "scale":
+                scales[call] = learn_recurrence(passes_over(call.args[0], dict(scales)), 1, str(call))
+            else:
+                terms[call] = terms[call].learn(passes_over(terms[call].source, dict(scales)))
+        return replace(self, terms=tuple(terms.values()), scales=scales)
+
+    def observe(self, frame: Frame, starts: Indices) -> "Design":
+        """With the levels and centres of these complete rows. If they are several groups, those must be alike."""
+        if self.plain:
+            return self
+        design = replace(self, terms=tuple(term.observe(frame, self.scales) for term in self.terms), centres={})
+        design.check_size()
+        for place, (values, reaches) in design.centres_by_group(frame, starts).items():
+            # The design is not yet in use, and what it has worked out so far does not depend on the centres.
+            design.centres[place] = Centre(float(values[0]), float(reaches.max()))
+        return design
+
+    def centres_by_group(self, frame: Frame, starts: Indices) -> dict[int, tuple[Floats, Floats]]:
+        found = {}
+        for place in self.centred_places:
+            term = self.numbers[place]
+            x = frame.evaluate(term.source, self.scales)
+            least, most = np.minimum.reduceat(x, starts[:-1]), np.maximum.reduceat(x, starts[:-1])
+            values = term.centres(x, starts, least, most)
+            found[place] = values, np.maximum(most - values, values - least)
+        return found
+
+    def joined(self, other: "Design") -> "Design":
+        """The design of both sets of rows. This one's centres stay, unless they would drown the other's values."""
+        terms = tuple(own.joined(theirs) for own, theirs in zip(self.terms, other.terms, strict=True))
+        if terms == self.terms and not self.centres:
+            return self
+        centres = {}
+        for place, own in self.centres.items():
+            theirs, value = other.centres[place], own.value
+            if self.numbers[place].powers <= 2:
+                value = sorted([0.0, own.value, theirs.value])[1]
+            centres[place] = Centre(value, max(side.reach + abs(side.value - value) for side in (own, theirs)))
+        design = replace(self, terms=terms, centres=centres)
+        design.check_size()
+        return design
+
+    def check_size(self) -> None:
+        """Refuse a design that is too large, before its columns or their labels are made."""
+        width = sum(map(self.width_of, self.formula.products))
+        enforce("max_design_columns", min(width, 10**18), "The design has {} columns", "Use fewer terms or levels")
+        enforce("max_reply_numbers", self.text_size, "The labels take the room of {} numbers", "Use shorter names")
+
+    def width_of(self, product: Product) -> int:
+        return prod(len(self.terms[place].choices) for place in product)
+
+    @lazy
+    def text_size(self) -> int:
+        """A bound on the room that the labels take, counted in numbers."""
+        longest = [len(term.label(max(term.choices, key=lambda choice: len(str(choice))))) + 1 for term in self.terms]
+        labels = (self.width_of(product) * sum(longest[at] for at in product) for product in self.formula.products)
+        return (sum(labels) + sum(map(len, self.target_labels))) // _CHARACTERS_IN_A_NUMBER
+
+    @lazy
+    def factors(self) -> dict[int, Factor]:
+        return {place: term for place, term in enumerate(self.terms) if isinstance(term, Factor)}
+
+    @lazy
+    def numbers(self) -> dict[int, Number]:
+        return {place: term for place, term in enumerate(self.terms) if isinstance(term, Number)}
+
+    @lazy
+    def plain(self) -> bool:
+        """Whether the full columns are just the input columns, in order."""
+        named = all(term.node.kind == "name" for term in self.terms)
+        alone = self.formula.products == tuple((place,) for place in range(len(self.terms)))
+        return named and alone and not self.factors
+
+    @lazy
+    def numeric_inputs(self) -> list[str]:
+        """The columns that the predictors read as numbers."""
+        sources = (term.source for term in self.terms if not (isinstance(term, Factor) and term.reads_categories))
+        return list(dict.fromkeys(name.text for source in sources for name in source.columns()))
+
+    def read(self, table: Table, *, targets: bool = True) -> Frame:
+        """The table's columns, read as they were for the fit."""
+        numeric = self.numeric_inputs + self.formula.outputs if targets else self.numeric_inputs
+        units = {name: unit_of(kind) for name, kind in self.kinds.items()}
+        numbers = {name: table.numbers(name, units.get(name)).values for name in numeric}
+        categorical = (term.source.text for term in self.factors.values() if term.reads_categories)
+        categories = {name: table.categories(name, text=self.kinds[name] == "text") for name in categorical}
+        return Frame(table.n_rows, numbers, categories, table.place)
+
+    def _columns_of(self, product: Product) -> Iterator[Column]:
+        # As in R, the first term changes fastest.
+        for choices in itertools.product(*(self.terms[place].choices for place in reversed(product))):
+            yield tuple(zip(product, reversed(choices), strict=True))
+
+    @lazy
+    def columns(self) -> dict[Column, int]:
+        """The full columns, the ones first, with their places."""
+        every = (column for product in ((), *self.formula.products) for column in self._columns_of(product))
+        return {column: place for place, column in enumerate(every)}
+
+    @lazy
+    def contrasts(self) -> dict[Product, set[int]]:
+        """For each product, the factors that leave out their reference: those whose margin an earlier one holds."""
+        found: dict[Product, set[int]] = {}
+        earlier: list[set[int]] = [set()]
+        for product in self.formula.products:
+            whole = set(product)
+            margins = {place: whole - {place} for place in product if place in self.factors}
+            found[product] = {place for place, margin in margins.items() if any(margin <= seen for seen in earlier)}
+            earlier.append(whole)
+        if self.factors and not self.formula.intercept:
+            # The first factor keeps all its levels, to stand in for the intercept.
+            product, place = next((product, at) for product in found for at in product if at in self.factors)
+            found[product].discard(place)
+        return found
+
+    @lazy
+    def contrasted(self) -> list[Factor]:
+        """The factors that leave out their reference somewhere."""
+        places = set().union(*self.contrasts.values())
+        return [factor for place, factor in self.factors.items() if place in places]
+
+    @lazy
+    def coefficients(self) -> dict[Column, int]:
+        """The full columns that the coding uses, each with the number of its product; -1 for the intercept."""
+        references = {place: factor.reference for place, factor in self.factors.items()}
+        found: dict[Column, int] = {(): -1} if self.formula.intercept else {}
+        for number, product in enumerate(self.formula.products):
+            contrasts = self.contrasts[product]
+            for column in self._columns_of(product):
+                if not any(place in contrasts and choice == references[place] for place, choice in column):
+                    found[column] = number
+        return found
+
+    @lazy
+    def selected(self) -> Indices:
+        """The places of the coefficients' columns among the full ones."""
+        return np.array([self.columns[column] for column in self.coefficients], dtype=np.intp)
+
+    @lazy
+    def product_of(self) -> Indices:
+        return np.array(list(self.coefficients.values()), dtype=np.intp)
+
+    @lazy
+    def labels(self) -> list[str]:
+        parts = ([self.terms[place].label(choice) for place, choice in column] for column in self.coefficients)
+        return [":".join(labels) if labels else INTERCEPT for labels in parts]
+
+    @lazy
+    def target_labels(self) -> list[str]:
+        return [target.label for target in self.formula.targets]
+
+    def with_powers(self, product: Product) -> list[int]:
+        """The terms of a product that are a number or its powers, and so can be centred."""
+        return [place for place in product if place in self.numbers and self.numbers[place].powers]
+
+    @lazy
+    def centred_products(self) -> set[Product]:
+        """The products that can be made of centred numbers, since the model holds all that this leaves over."""
+        held = dict(self.contrasts)
+        if self.formula.intercept:
+            held[()] = set()
+        found = set()
+        for product, contrasts in self.contrasts.items():
+            numbers = self.with_powers(product)
+            if 0 < len(numbers) <= _MOST_CENTRED and (len(product) > 1 or self.numbers[numbers[0]].powers > 1):
+                removed = (gone for size in range(len(numbers)) for gone in itertools.combinations(numbers, size + 1))
+                lower = (tuple(place for place in product if place not in gone) for gone in removed)
+                if all(rest in held and held[rest] <= contrasts for rest in lower):
+                    found.add(product)
+        return found
+
+    @lazy
+    def centred_places(self) -> list[int]:
+        return sorted({place for product in self.centred_products for place in self.with_powers(product)})

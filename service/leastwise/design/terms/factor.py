@@ -1,0 +1,123 @@
+"""A categorical term: a column of text, or factor(x). It has a dummy for each level."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+from pydantic import StrictFloat, StrictInt, StrictStr
+
+from leastwise.design.expressions import Scales, arguments
+from leastwise.design.frame import Frame
+from leastwise.design.syntax import Misreading, Node
+from leastwise.design.terms.term import Term
+from leastwise.errors import LeastwiseError, listing, quote
+from leastwise.lazy import lazy
+from leastwise.limits import enforce
+from leastwise.solver.arrays import Indices
+from leastwise.tables.columns import Categories, Level
+
+_NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Factor(Term):
+    wanted_reference: Node | None = None
+    levels: tuple[Level, ...] = ()
+
+    calls = ("factor", "C", "as.factor")
+    saved_as = "levels"
+    state_type = list[StrictStr] | list[StrictInt | StrictFloat]
+
+    @classmethod
+    def read(cls, node: Node) -> "Factor":
+        given = arguments(node, ["x"], ["ref"], 'factor(x) or factor(x, ref="level")')
+        if reference := given.get("ref"):
+            unsigned = reference.args[0] if reference.kind == "sign" else reference
+            if reference.kind != "string" and unsigned.kind != "number":
+                raise Misreading(reference.at, 'The reference level goes in quotes, as in ref="level".')
+        return cls(node, given["x"].unbracketed, reference)
+
+    @property
+    def choices(self) -> Sequence[Level]:
+        return self.levels
+
+    @property
+    def reads_categories(self) -> bool:
+        """Whether its source is a column that is read as categories, and not as numbers."""
+        return self.source.kind == "name"
+
+    def categories(self, frame: Frame, scales: Scales) -> Categories:
+        """The rows' own levels, whether or not the term knows them."""
+        if self.reads_categories:
+            return frame.categories[self.source.text]
+        values, codes = np.unique(frame.evaluate(self.source, scales), return_inverse=True)
+        return Categories(codes, [int(value) if value.is_integer() else value for value in values.tolist()])
+
+    def codes(self, frame: Frame, scales: Scales) -> Indices:
+        """Each row's place among the term's levels, or -1 for a level that it has not seen."""
+        return recode(self.categories(frame, scales), self.levels)
+
+    def observe(self, frame: Frame, scales: Scales) -> "Factor":
+        column = self.categories(frame, scales)
+        return self._with_levels([column.levels[code] for code in np.flatnonzero(np.bincount(column.codes)).tolist()])
+
+    def joined(self, other: "Factor") -> "Factor":
+        if self.levels == other.levels:
+            return self
+        if isinstance(self.levels[0], str) != isinstance(other.levels[0], str):
+            label = self.source.label
+            detail = f"{quote(label)} holds numbers in some rows and text in others. Write its levels one way."
+            raise LeastwiseError("invalid_value", detail, columns=[label])
+        return self._with_levels(sorted({*self.levels, *other.levels}))
+
+    def _with_levels(self, levels: Sequence[Level]) -> "Factor":
+        what = f"{quote(self.node.label)} has {{}} levels"
+        enforce("max_levels", len(levels), what, "If it is an identifier, leave it out of the formula")
+        return replace(self, levels=tuple(levels))
+
+    @lazy
+    def reference(self) -> Level:
+        """The level that has no coefficient of its own, where one is left out."""
+        if (asked := self.wanted_reference) is None:
+            return self.levels[0]
+        wanted = asked.text if asked.kind == "string" else str(asked)
+        for level in self.levels:
+            if str(level) == wanted:
+                return level
+        detail = f"{quote(self.source.label)} has no level {quote(wanted)}. Choose `ref` among {listing(self.levels)}."
+        raise LeastwiseError("unseen_level", detail, loc=["formula", asked.at])
+
+    @lazy
+    def lookalikes(self) -> list[Level]:
+        """Some levels that differ only in case, spacing, letter width or a final full stop."""
+        spellings: dict[str, list[Level]] = {}
+        for level in self.levels:
+            plain = " ".join(normalize("NFKC", str(level)).casefold().split()).removesuffix(".")
+            spellings.setdefault(plain, []).append(level)
+        return max(spellings.values(), key=len) if len(spellings) < len(self.levels) else []
+
+    @property
+    def state(self) -> Any:
+        return self.levels
+
+    def restored(self, state: list[Level]) -> "Factor":
+        if not state or state != sorted(set(state)):
+            raise ValueError("the levels are not distinct and in order")
+        return self._with_levels(state)
+
+
+def recode(column: Categories, levels: Sequence[Level]) -> Indices:
+    """Each row's place among `levels`, or -1 for a level that is not there."""
+    places = {level: place for place, level in enumerate(levels)}
+    # One word among new rows makes their whole column text, but the numbers beside it are still known levels.
+    found = column.levels if isinstance(levels[0], str) else map(_as_number, column.levels)
+    return np.array([places.get(level, -1) for level in found], dtype=np.intp).take(column.codes)
+
+
+def _as_number(level: Level) -> Level:
+    if not isinstance(level, str) or not _NUMERAL.fullmatch(level):
+        return level
+    return int(level) if level.lstrip("+-").isdigit() else float(level)

@@ -1,0 +1,51 @@
+"""A column of numbers, or arithmetic on such columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.design.syntax import Node
+from leastwise.design.terms.term import Term
+from leastwise.solver.arrays import Floats, Indices
+from leastwise.solver.extended import power_above
+from leastwise.tables.columns import Level
+
+_LEAST_FLOAT = 5e-324
+
+
+@dataclass(frozen=True)
+class Number(Term):
+    @classmethod
+    def read(cls, node: Node) -> "Number":
+        return cls(node, node)
+
+    @property
+    def choices(self) -> Sequence[Level]:
+        return (1,)
+
+    def label(self, choice: Level) -> str:
+        return self.node.label
+
+    @property
+    def powers(self) -> int:
+        """n if its columns are x, x^2, ... x^n, which can be made of x less a centre instead. Otherwise 0."""
+        return 1
+
+    def columns(self, x: Floats) -> list[Floats]:
+        """From its source's values in m rows. With `powers`, x and the columns may be extended, as (2, m)."""
+        return [x]
+
+    def centres(self, x: Floats, starts: Indices, least: Floats, most: Floats) -> Floats:
+        """For each group, as near the middle of x as leaves no value larger than it was.
+
+        A centre further out would drown the values near zero, as when a few rows lie at 1e12 and the others at 1.
+        """
+        furthest = 2 * np.abs(np.clip(0, least, most))
+        return on_grid(np.clip(least / 2 + most / 2, -furthest, furthest), most - least, 4)
+
+
+def on_grid(values: Floats, span: Floats, steps: int) -> Floats:
+    """Rounded toward zero, to so few bits that integers stay integers and like groups get the same."""
+    spacing = np.maximum(power_above(span) / steps, _LEAST_FLOAT)
+    return np.where(span > 0, np.trunc(values / spacing) * spacing, values) + 0.0

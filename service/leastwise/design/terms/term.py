@@ -1,0 +1,64 @@
+"""What every kind of term can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from leastwise.design.expressions import Scales
+from leastwise.design.frame import Frame
+from leastwise.design.recurrence import Pass
+from leastwise.design.syntax import Node
+from leastwise.tables.columns import Level
+
+
+@dataclass(frozen=True)
+class Term(ABC):
+    """A part of a formula that makes one or more columns from its `source`, which is a column or arithmetic.
+
+    A term never changes: what it learns from the rows makes a new one.
+    """
+
+    node: Node
+    source: Node
+
+    calls: ClassVar[tuple[str, ...]] = ()  # the functions that write it
+    # Whether `learn` must see all the rows before any is summed. A model with such a term can't grow.
+    needs_all_rows: ClassVar[bool] = False
+    # The key under which a model document keeps `state`, and the type that pydantic checks it against.
+    saved_as: ClassVar[str | None] = None
+    state_type: ClassVar[Any] = None
+
+    @classmethod
+    @abstractmethod
+    def read(cls, node: Node) -> "Term":
+        """From the formula's tree. Raises Misreading if the arguments are wrong."""
+
+    @property
+    @abstractmethod
+    def choices(self) -> Sequence[Level]:
+        """What tells its columns apart, such as levels or degrees."""
+
+    def label(self, choice: Level) -> str:
+        return f"{self.node.label}[{choice}]"
+
+    def learn(self, over_rows: Pass) -> "Term":
+        """With what takes passes over the values of its source."""
+        return self
+
+    def observe(self, frame: Frame, scales: Scales) -> "Term":
+        """With what one chunk of rows shows, and `joined` can put together."""
+        return self
+
+    def joined(self, other: Any) -> "Term":
+        """The term for its own rows and for those of the same term in another chunk or model."""
+        return self
+
+    @property
+    def state(self) -> Any:
+        """What it has learned and observed, as plain data."""
+        return None
+
+    def restored(self, state: Any) -> "Term":
+        """With that state, which is untrusted. Raises ValueError if no rows could have given it."""
+        return self

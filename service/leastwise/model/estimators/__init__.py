@@ -1,0 +1,29 @@
+"""The estimators. A new one is a file in this folder, its options in `Method`, and a place in ESTIMATORS."""
+
+from typing import Protocol
+
+from leastwise.design.design import Design
+from leastwise.model.estimators.least_squares import LeastSquares
+from leastwise.model.method import Method
+from leastwise.model.tally import Tally
+from leastwise.solver.arrays import Floats
+from leastwise.solver.scores import Scorer
+from leastwise.solver.solution import Solution
+
+
+class Estimator(Protocol):
+    def applies(self, method: Method, design: Design) -> bool: ...
+
+    def solve(self, method: Method, tally: Tally) -> Solution:
+        """The coefficients, and the root of their classical covariance, from the moments."""
+
+    def scorer(self, method: Method, solution: Solution, sigma: Floats) -> Scorer:
+        """What gives each row's score, from which every robust covariance is made."""
+
+
+ESTIMATORS: list[Estimator] = [LeastSquares()]
+
+
+def estimator_for(method: Method, design: Design) -> Estimator:
+    """The first that applies."""
+    return next(estimator for estimator in ESTIMATORS if estimator.applies(method, design))

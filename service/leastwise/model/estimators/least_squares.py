@@ -1,0 +1,24 @@
+"""Ordinary and weighted least squares."""
+
+from leastwise import costs
+from leastwise.budget import reserve
+from leastwise.design.centring import roughness
+from leastwise.design.design import Design
+from leastwise.model.method import Method
+from leastwise.model.tally import Tally
+from leastwise.solver.arrays import Floats
+from leastwise.solver.scores import Scorer
+from leastwise.solver.solution import Solution, solve
+
+
+class LeastSquares:
+    def applies(self, method: Method, design: Design) -> bool:
+        return True
+
+    def solve(self, method: Method, tally: Tally) -> Solution:
+        design = tally.design
+        reserve(costs.solving(len(design.columns), len(design.formula.targets), len(tally.n_samples)))
+        return solve(tally.moments, design.selected, roughness(design) if design.centres else None)
+
+    def scorer(self, method: Method, solution: Solution, sigma: Floats) -> Scorer:
+        return Scorer(solution, sigma, method.weights_kind == "frequency")

@@ -1,0 +1,87 @@
+"""From a tally to a model, if its rows determine one: more rows than coefficients, and full column rank."""
+
+import numpy as np
+
+from leastwise.design.design import Design
+from leastwise.errors import LeastwiseError, quote
+from leastwise.model.estimates import Estimates
+from leastwise.model.estimators import estimator_for
+from leastwise.model.method import Method
+from leastwise.model.model import Model
+from leastwise.model.sample import Omissions
+from leastwise.model.tally import Tally
+from leastwise.notices import Notice, Warnings
+from leastwise.schemas.rank import Dependency, Identification, spell_out
+from leastwise.solver.arrays import Flags
+
+# Rounding gives every earlier column a trace of weight in a dependency. Below this share of the largest it is left out.
+_TRACE = 1e-6
+# The rank test allows for 32 roundings of each input.
+_ONE_ROUNDING = 1 / 32
+
+
+class IrregularGroups(Exception):
+    """These groups lack rows or rank, so each needs a model, or an error, of its own."""
+
+    def __init__(self, groups: Flags) -> None:
+        self.groups = groups
+
+
+def fit_model(design: Design, tally: Tally | None, omissions: Omissions, method: Method, warnings: Warnings) -> Model:
+    """With the classical covariance. `tally` is None if no row is usable, and `design` then says what was wanted."""
+    if tally is None:
+        _require_rows(0, design.formula.intercept + len(design.formula.products), omissions)
+    assert tally is not None
+    design = tally.design
+    _set_apart(tally.n_samples <= len(design.coefficients))
+    _require_rows(int(tally.n_samples[0]), len(design.coefficients), omissions)
+
+    estimates = Estimates(design, estimator_for(method, design).solve(method, tally))
+    dependent = estimates.solution.dependent
+    _set_apart(np.any(dependent, 1))
+    _set_apart(~estimates.representable)
+    if not estimates.representable[0] or (dependent[0].any() and not np.isfinite(estimates.aliases).all()):
+        detail = "A coefficient is beyond the range of 64-bit floats. Change the units of the target or the predictors."
+        raise LeastwiseError("invalid_value", detail)
+
+    if dependencies := _single_levels(design) + _dependencies(estimates):
+        if method.on_collinear == "error" or dependent.all():
+            sizes = {"n_samples": int(tally.n_samples[0]), "n_coefficients": len(design.coefficients)}
+            Identification.check(**sizes, dependencies=dependencies)
+        message = f"Terms that earlier ones determine have no estimate: {spell_out(dependencies)}."
+        for group in range(len(dependent)):
+            warnings[group].append(Notice("terms_dropped", message, [found.term for found in dependencies]))
+    return Model.of(method, tally, estimates, omissions.dropped)
+
+
+def _set_apart(irregular: Flags) -> None:
+    if len(irregular) > 1 and irregular.any():
+        raise IrregularGroups(irregular)
+
+
+def _require_rows(n_samples: int, n_coefficients: int, omissions: Omissions) -> None:
+    gaps = {"n_dropped": int(omissions.dropped[0]), "gaps": omissions.columns_of(0)}
+    Identification.check(n_samples=n_samples, n_coefficients=n_coefficients, **gaps)
+
+
+def _single_levels(design: Design) -> list[Dependency]:
+    alone = (factor for factor in design.contrasted if len(factor.levels) == 1)
+    return [Dependency(term=factor.node.label, sole_level=quote(factor.levels[0])) for factor in alone]
+
+
+def _dependencies(estimates: Estimates) -> list[Dependency]:
+    if not np.count_nonzero(dependent := estimates.solution.dependent[0]):
+        return []
+    labels, first, found = estimates.design.labels, int(estimates.solution.intercept), []
+    lengths = estimates.spreads[0].copy()
+    lengths[:first] = estimates.factor[0, 0, :first]
+    for place, column in enumerate(np.flatnonzero(dependent)):
+        alias = estimates.aliases[:, place]
+        shares, rounding = np.abs(alias) * lengths, estimates.roundings[place] * _ONE_ROUNDING
+        # A constant column has no real share at all, so the shares are also held against the inputs' rounding.
+        real = first + np.flatnonzero(shares[first:column] > max(_TRACE * shares[first:].max(), rounding))
+        constant = -alias[0] if first and shares[0] > rounding else 0
+        found.append(
+            Dependency(term=labels[column], weights={labels[at]: -alias[at] for at in real}, constant=constant)
+        )
+    return found

@@ -1,0 +1,19 @@
+"""Compiling or loading every kernel ahead of the first request that needs it."""
+
+import numpy as np
+
+from leastwise.operations.fit import fit
+from leastwise.operations.predict import predict
+from leastwise.operations.update import update
+from leastwise.schemas.requests import FitRequest, PredictRequest, UpdateRequest
+
+
+def warm_up() -> None:
+    """By running the operations, which also loads what they import late."""
+    x = np.arange(10.0, 90.0)
+    data = {"x": x, "z": np.sin(x), "g": x % 40, "k": x % 2, "y": np.cos(x)}
+    wide = fit(FitRequest.parse({"data": data, "formula": "y ~ x * z + factor(g)"}))
+    predict(PredictRequest.parse({"model": wide, "data": data, "interval": "confidence"}))
+    update(UpdateRequest.parse({"model": wide, "data": data}))
+    fit(FitRequest.parse({"data": data, "formula": "y ~ x", "by": "k", "cluster": "g"}))
+    fit(FitRequest.parse({"X": x, "y": data["y"], "covariance_type": "HC3"}))

@@ -1,0 +1,92 @@
+"""From a model and a request's rows to the predictions that the caller sees."""
+
+from typing import Any
+
+import numpy as np
+
+from leastwise.design.design import Design
+from leastwise.design.frame import Frame
+from leastwise.design.matrices import frame_of_matrices
+from leastwise.errors import LeastwiseError, listing, quote
+from leastwise.model.dataset import require_columns
+from leastwise.model.model import Model
+from leastwise.model.prediction import Interval, predict
+from leastwise.model.weights import checked_weights
+from leastwise.schemas.options import refusal
+from leastwise.schemas.requests import PredictRequest
+from leastwise.schemas.results import PredictResult
+from leastwise.solver.arrays import Floats
+from leastwise.tables.columns import Table
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
+
+PER_ROW = ("predictions", "lower", "upper", "mean_std_errors")
+
+
+# An undefined number is NaN by design, and the result's own warnings say why.
+@np.errstate(all="ignore")
+def predictions(model: Model, request: PredictRequest) -> PredictResult:
+    design, formula = model.design, model.design.formula
+    frame, table = _read(design, request)
+    interval = None
+    if request.interval:
+        weights = _weights(model, request, frame, table) if request.interval == "prediction" else None
+        interval = Interval(request.interval, request.confidence, weights)
+    values, warnings = predict(model, frame, interval, refuses_unseen=request.on_unseen == "error")
+    fields: dict[str, Any] = dict(zip(PER_ROW, values.mT if formula.stacked else values[:, 0], strict=False))
+    if formula.stacked:
+        fields["targets"] = list(design.target_labels)
+    return PredictResult(**fields, reading=None if table is None else table.reading, warnings=warnings)
+
+
+def _read(design: Design, request: PredictRequest) -> tuple[Frame, Table | None]:
+    """The rows, and the caller's table if they came in one."""
+    formula, data = design.formula, request.data
+    if request.X is not None:
+        matrices = frame_of_matrices(formula, request.X, request.feature_names)
+        if design.plain:
+            return matrices, None
+        if others := [name for name in formula.inputs if design.kinds[name] not in ("number", "category")]:
+            detail = f"The model reads text or dates from {listing(others)}, so send the rows as a table in `data`."
+            raise LeastwiseError("invalid_request", detail, loc=["X"], columns=others)
+        data = dict(zip(matrices.names[0], matrices.X.T, strict=True))
+    table = as_table(data, Hints.of(request), keep_blank_rows=True)
+    if not (table.names or table.n_rows):
+        table = as_table({name: [] for name in formula.inputs}, Hints())
+    require_columns(table, "data", formula.inputs)
+    table.load(formula.inputs)
+    return design.read(table, targets=False), table
+
+
+def _weights(model: Model, request: PredictRequest, frame: Frame, table: Table | None) -> Floats | None:
+    """The new rows' weights, which say how far each may lie from its mean."""
+    method, weights = model.method, request.sample_weights
+    if method.weights_kind == "frequency":
+        request.forbid("sample_weights", because="counted repeats in this model, which a new row's interval ignores")
+    if weights is None and method.weights_kind == "analytic" and frame.count:
+        if table is None or method.weights_column not in table.names:
+            column = f"the column {quote(method.weights_column)}, or " if method.weights_column else ""
+            detail = (
+                "The model was fitted with weights, so the width of a prediction interval depends on the new row's. "
+                f"Send {column}`sample_weights`, on the scale of the fitted weights."
+            )
+            raise refusal("sample_weights", detail)
+        weights = method.weights_column
+    if isinstance(weights, str):
+        assert table is not None
+        require_columns(table, "sample_weights", [weights])
+        weights = table.numbers(weights, "number").values
+    return None if weights is None else checked_weights(weights, frame.count, frame.place)
+
+
+def prediction_table(result: PredictResult) -> dict[str, Any]:
+    """A column for each of the result's lists, or for each list and target."""
+    columns = {}
+    for name in PER_ROW:
+        if (values := getattr(result, name)) is not None and values.ndim == 1:
+            columns[name] = values
+        elif values is not None:
+            # A target's name never comes first in a cell, where a spreadsheet could take it for a formula.
+            targets = result.targets or [f"y{number + 1}" for number in range(values.shape[1])]
+            columns |= {f"{name}[{target}]": column for target, column in zip(targets, values.T, strict=True)}
+    return columns

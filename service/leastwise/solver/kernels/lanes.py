@@ -1,0 +1,196 @@
+"""Lanes: eight float64 that a kernel computes with as one value, by + - * and the functions here.
+
+LLVM gives them one register on a wide processor and several on a narrow one, with the same results. Loads and stores
+run along an array's last axis, which must be contiguous, and stop at its end.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+Lanes = Any
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_ZEROS = ir.Constant(_VECTOR, [0.0] * WIDTH)
+_ALIGNMENT = _INT32(1)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("leastwise_lanes")
+
+
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _define_operator(function: Callable[..., Any], instruction: str, operands: int) -> None:
+    def one(a: Any) -> Any:
+        return _LANES if a == _LANES else None
+
+    def two(a: Any, b: Any) -> Any:
+        return _LANES if a == b == _LANES else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*values)
+
+    type_callable(function)(lambda context: one if operands == 1 else two)
+    lower_builtin(function, *[_LanesType] * operands)(lower)
+
+
+_define_operator(operator.add, "fadd", 2)
+_define_operator(operator.sub, "fsub", 2)
+_define_operator(operator.mul, "fmul", 2)
+_define_operator(operator.truediv, "fdiv", 2)
+_define_operator(operator.neg, "fneg", 1)
+
+
+def _in_llvm(define: Callable[..., Any]) -> Callable[..., Any]:
+    """`define` takes Numba's context and the arguments' types, and gives the signature and what writes the code."""
+    defined: Callable[..., Any] = intrinsic(define)
+    return defined
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(vector, value, _INT32(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(_INT32, WIDTH), [0] * WIDTH))
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: list[Any]) -> Any:
+    fields = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, kind, fields, index, boundscheck=context.enable_boundscheck)
+
+
+def _span(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> tuple[Any, Any]:
+    """Where the lanes at `place` begin, and which of them lie within the last axis."""
+    index = cgutils.unpack_tuple(builder, place)
+    length = builder.extract_value(context.make_array(kind)(context, builder, array).shape, kind.ndim - 1)
+    numbers = ir.Constant(ir.VectorType(_INT64, WIDTH), list(range(WIDTH)))
+    mask = builder.icmp_signed("<", numbers, _repeated(builder, builder.sub(length, index[-1])))
+    return builder.bitcast(_pointer(context, builder, kind, array, index), _VECTOR.as_pointer()), mask
+
+
+def _index_of(array: Any) -> Any:
+    return types.UniTuple(types.intp, array.ndim)
+
+
+@_in_llvm
+def load(typing: Any, array: Any, place: Any) -> Any:
+    """array[..., j : j + 8] for `place` (..., j), with zeros past the end."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, mask = _span(context, builder, array, *values)
+        return _call(builder, "llvm.masked.load.v8f64.p0", _VECTOR, pointer, _ALIGNMENT, mask, _ZEROS)
+
+    return _LANES(array, _index_of(array)), lower
+
+
+@_in_llvm
+def store(typing: Any, array: Any, place: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, mask = _span(context, builder, array, *values[:2])
+        _call(builder, "llvm.masked.store.v8f64.p0", ir.VoidType(), values[2], pointer, _ALIGNMENT, mask)
+        return context.get_dummy_value()
+
+    return types.none(array, _index_of(array), _LANES), lower
+
+
+@_in_llvm
+def repeat_at(typing: Any, array: Any, place: Any) -> Any:
+    """array[place] in every lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, array, values[0], cgutils.unpack_tuple(builder, values[1]))
+        return _repeated(builder, builder.load(pointer, align=1))
+
+    return _LANES(array, _index_of(array)), lower
+
+
+@_in_llvm
+def load_down(typing: Any, matrix: Any, row: Any, stop: Any, column: Any) -> Any:
+    """matrix[row : row + 8, column] in any layout. The last row before `stop` stands in for later ones."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, first, end, place = values
+        last, lanes = builder.sub(end, _INT64(1)), _ZEROS
+        for lane in range(WIDTH):
+            at = _call(builder, "llvm.smin.i64", _INT64, builder.add(first, _INT64(lane)), last)
+            value = builder.load(_pointer(context, builder, matrix, array, [at, place]), align=1)
+            lanes = builder.insert_element(lanes, value, _INT32(lane))
+        return lanes
+
+    return _LANES(matrix, types.intp, types.intp, types.intp), lower
+
+
+@_in_llvm
+def repeat(typing: Any, value: Any) -> Any:
+    """The value in every lane."""
+    return _LANES(types.float64), lambda context, builder, signature, values: _repeated(builder, values[0])
+
+
+@_in_llvm
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, taken in order."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "llvm.vector.reduce.fadd.v8f64", ir.DoubleType(), ir.DoubleType()(0), values[0])
+
+    return types.float64(_LANES), lower
+
+
+def _by_llvm(name: str) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        suffix = "v8f64" if signature.return_type == _LANES else "f64"
+        return _call(builder, f"llvm.{name}.{suffix}", values[0].type, *values)
+
+    return lower
+
+
+@_in_llvm
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c with one rounding, for lanes or for plain floats."""
+    return a(a, a, a), _by_llvm("fma")
+
+
+@_in_llvm
+def root(typing: Any, lanes: Any) -> Any:
+    return _LANES(_LANES), _by_llvm("sqrt")
+
+
+@_in_llvm
+def size(typing: Any, lanes: Any) -> Any:
+    """The absolute values."""
+    return _LANES(_LANES), _by_llvm("fabs")
+
+
+def _choosing(comparison: str) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b = values
+        return builder.select(builder.fcmp_ordered(comparison, b, a), b, a)
+
+    return lower
+
+
+@_in_llvm
+def lesser(typing: Any, a: Any, b: Any) -> Any:
+    """In each lane, `b` if it is less than `a`. So a NaN in `b` is passed over."""
+    return _LANES(_LANES, _LANES), _choosing("<")
+
+
+@_in_llvm
+def greater(typing: Any, a: Any, b: Any) -> Any:
+    return _LANES(_LANES, _LANES), _choosing(">")

@@ -1,0 +1,63 @@
+"""Sums and products of extended matrices."""
+
+from leastwise.solver.arrays import Extended
+from leastwise.solver.kernels.compiling import Places, Read2, Read4, Write2, Write4, kernel, step
+from leastwise.solver.kernels.lanes import WIDTH, repeat, repeat_at
+from leastwise.solver.kernels.pairs import (
+    Pair,
+    exact_sum,
+    get_lanes,
+    get_repeated,
+    plus_product,
+    put_lanes,
+    tidied,
+    times,
+)
+
+
+@step
+def column_products(left: Extended, a: int, i: int, right: Extended, b: int, j: int, start: int, stop: int) -> Pair:
+    """Column i of left[a] times each of eight columns of right[b] from j on, over the rows from `start` to `stop`."""
+    running = repeat(0.0), repeat(0.0)
+    for row in range(start, stop):
+        running = plus_product(running, get_repeated(left, a, row, i), get_lanes(right, b, row, j))
+    return tidied(running)
+
+
+@kernel
+def cross(left: Read4, right: Read4, out: Write4, start: int, stop: int) -> None:
+    """Rows `start` to `stop` of left' right, counted through all the matrices of `out`.
+
+    Where a side has fewer matrices than `out`, each serves an equal run of them.
+    """
+    rows = out.shape[2]
+    for g in range(start // rows, (stop - 1) // rows + 1):
+        a, b = g * len(left) // len(out), g * len(right) // len(out)
+        for j in range(0, out.shape[3], WIDTH):
+            for i in range(max(start - g * rows, 0), min(stop - g * rows, rows)):
+                put_lanes(out, g, i, j, column_products(left, a, i, right, b, j, 0, left.shape[2]))
+
+
+@kernel
+def add_rows(out: Write4, source: Read4, to: Places, of: Places, factors: Read2) -> None:
+    """For each step, add row `of` of the source, times a factor, to row `to`. `factors` is (2, steps)."""
+    for g in range(len(out)):
+        for at in range(len(to)):
+            factor = repeat_at(factors, (0, at)), repeat_at(factors, (1, at))
+            for j in range(0, out.shape[3], WIDTH):
+                running = plus_product(get_lanes(out, g, to[at], j), factor, get_lanes(source, g, of[at], j))
+                put_lanes(out, g, to[at], j, tidied(running))
+
+
+@kernel
+def multiply_values(a: Read2, b: Read2, out: Write2) -> None:
+    """The products of two lists (2, m) of extended numbers, one by one."""
+    for at in range(a.shape[1]):
+        out[0, at], out[1, at] = times((a[0, at], a[1, at]), (b[0, at], b[1, at]))
+
+
+@kernel
+def shift_values(values: Write2, shift: float) -> None:
+    """Subtract from each float64 of values[0] exactly, with the low parts in values[1]."""
+    for at in range(values.shape[1]):
+        values[0, at], values[1, at] = exact_sum(values[0, at], -shift)

@@ -1,0 +1,223 @@
+"""Passes that apply a solution to the rows, eight rows at a time.
+
+The rows are [1 X y], and `columns` picks among those. Results have a row for each target, and the data's rows along
+their last axis.
+"""
+
+import numpy as np
+
+from leastwise.solver.arrays import LARGEST, Floats
+from leastwise.solver.kernels.compiling import (
+    Places,
+    Read1,
+    Read2,
+    Read3,
+    Read4,
+    Strided,
+    Write2,
+    Write3,
+    kernel,
+    step,
+)
+from leastwise.solver.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    fma,
+    greater,
+    load,
+    load_down,
+    repeat,
+    repeat_at,
+    root,
+    size,
+    store,
+    total,
+)
+from leastwise.solver.kernels.pairs import Pair, exact_sum, get_repeated, negated, plus, plus_product, tidied, times
+
+# A new row keeps a dependency if what is left of it is below this share of its parts.
+_KEPT_DEPENDENCY = 1e-10
+
+
+@kernel
+def are_usable(values: Read1) -> bool:
+    """Whether there is no NaN, and nothing beyond LARGEST."""
+    largest = spoilt = zero = repeat(0.0)
+    for at in range(0, len(values), WIDTH):
+        lanes = load(values, (at,))
+        largest, spoilt = greater(largest, size(lanes)), fma(lanes, zero, spoilt)
+    return bool(total(greater(zero, largest - repeat(LARGEST)) + spoilt) == 0)
+
+
+@step
+def _column(X: Floats, y: Floats, row: int, stop: int, column: int) -> Lanes:
+    if column == 0:
+        return repeat(1.0)
+    if column <= X.shape[1]:
+        return load_down(X, row, stop, column - 1)
+    return load_down(y, row, stop, column - 1 - X.shape[1])
+
+
+@step
+def _exact_dot(values: Floats, solved: Floats, g: int, output: int, count: int) -> Pair:
+    running = repeat(0.0), repeat(0.0)
+    for i in range(count):
+        value = load(values, (0, i, 0)), load(values, (1, i, 0))
+        running = plus_product(running, value, get_repeated(solved, g, output, i))
+    return tidied(running)
+
+
+@kernel
+def measure(
+    X: Strided,
+    y: Strided,
+    lows: Strided,
+    weights: Read1,
+    starts: Places,
+    columns: Places,
+    shift: Read2,
+    solved: Read4,
+    departures: Write2,
+    residuals: Write2,
+    leverage: Write2,
+) -> None:
+    """Fitted values less the targets' shift, and residuals, in extended precision. `solved` is [W b] transposed.
+
+    Unless `leverage` is empty, it gets each row's weight times its coordinates' squared length, and one less that.
+    """
+    k, q = solved.shape[2], solved.shape[3]
+    values = np.empty((2, k, WIDTH))
+    zero, one = repeat(0.0), repeat(1.0)
+    for g in range(len(solved)):
+        stop = starts[g + 1]
+        for row in range(starts[g], stop, WIDTH):
+            for i in range(k):
+                value = exact_sum(_column(X, y, row, stop, columns[i]), -repeat_at(shift, (g, i)))
+                if len(lows) and 1 <= columns[i] <= X.shape[1]:
+                    value = plus(value, (load_down(lows, row, stop, columns[i] - 1), zero))
+                store(values, (0, i, 0), value[0])
+                store(values, (1, i, 0), value[1])
+            for j in range(q, k):
+                fitted = _exact_dot(values, solved, g, j, q)
+                actual = load(values, (0, j, 0)), load(values, (1, j, 0))
+                store(departures, (j - q, row), fitted[0])
+                store(residuals, (j - q, row), plus(actual, negated(fitted))[0])
+            if len(leverage):
+                squares = zero, zero
+                for j in range(q):
+                    coordinate = _exact_dot(values, solved, g, j, j + 1)
+                    squares = plus_product(squares, coordinate, coordinate)
+                squares = times(tidied(squares), (load(weights, (row,)) if len(weights) else one, zero))
+                store(leverage, (0, row), squares[0])
+                store(leverage, (1, row), plus((one, zero), negated(squares))[0])
+
+
+@kernel
+def add_scores(
+    X: Strided,
+    starts: Places,
+    columns: Places,
+    shift: Read2,
+    units: Read2,
+    factors: Read2,
+    cells: Places,
+    totals: Write3,
+) -> None:
+    """Add each row, shifted and scaled, times its factor for each target, to `totals` (t, cells, q) at its cell."""
+    q = totals.shape[2]
+    values, shrink = np.empty(q), np.empty(q)
+    for g in range(len(shift)):
+        for i in range(q):
+            shrink[i] = 1 / units[g, i]
+        for row in range(starts[g], starts[g + 1]):
+            for i in range(q):
+                values[i] = (X[row, columns[i] - 1] - shift[g, i]) * shrink[i] if columns[i] else 1.0
+            for target in range(len(totals)):
+                factor = repeat_at(factors, (target, row))
+                for i in range(0, q, WIDTH):
+                    place = target, cells[row], i
+                    store(totals, place, fma(load(values, (i,)), factor, load(totals, place)))
+
+
+@step
+def _dot(values: Floats, matrix: Floats, output: int) -> Lanes:
+    # Two sums, so that one need not wait for the other.
+    even = odd = repeat(0.0)
+    count = matrix.shape[1]
+    for i in range(0, count - 1, 2):
+        even = fma(load(values, (i, 0)), repeat_at(matrix, (output, i)), even)
+        odd = fma(load(values, (i + 1, 0)), repeat_at(matrix, (output, i + 1)), odd)
+    if count % 2:
+        even = fma(load(values, (count - 1, 0)), repeat_at(matrix, (output, count - 1)), even)
+    return even + odd
+
+
+@step
+def _quadratic_form(values: Floats, matrix: Floats) -> Lanes:
+    form = repeat(0.0)
+    for i in range(len(matrix)):
+        form = fma(_dot(values, matrix, i), load(values, (i, 0)), form)
+    return form
+
+
+@kernel
+def predict(
+    X: Strided,
+    shift: Read1,
+    matrix: Read2,
+    forms: Read3,
+    nulls: Read2,
+    slack: Read1,
+    ranges: Read2,
+    predictions: Write2,
+    spreads: Write2,
+    excesses: Write2,
+    outside: Write2,
+) -> None:
+    """Predictions for new rows. `matrix` (q + t, w) leads from a shifted row to its coordinates and its fit.
+
+    Unless `spreads` is empty, it gets the length of the coordinates, then each of the `forms` of their direction.
+    excesses[0] gets how far a row lies outside the `ranges` (2, w - 1), if there are any, and `outside` (w - 1, 8) the
+    same for each column. excesses[1] gets how far a row breaks one of the dependencies, `nulls` (d, w).
+    """
+    n, w, q = len(X), matrix.shape[1], len(matrix) - len(predictions)
+    values, coordinates = np.empty((w, WIDTH)), np.empty((q, WIDTH))
+    zero = repeat(0.0)
+    store(values, (0, 0), repeat(1.0))
+    for row in range(0, n, WIDTH):
+        beyond = zero
+        for i in range(w - 1):
+            x = load_down(X, row, n, i)
+            store(values, (i + 1, 0), x - repeat_at(shift, (i + 1,)))
+            if len(ranges):
+                excess = greater(repeat_at(ranges, (0, i)) - x, x - repeat_at(ranges, (1, i)))
+                beyond = greater(beyond, excess)
+                store(outside, (i, 0), greater(load(outside, (i, 0)), excess))
+        store(excesses, (0, row), beyond)
+        for target in range(len(predictions)):
+            store(predictions, (target, row), _dot(values, matrix, q + target) + repeat_at(shift, (w + target,)))
+
+        broken = zero
+        for null in range(len(nulls)):
+            parts = zero
+            for i in range(w):
+                parts = parts + size(load(values, (i, 0)) * repeat_at(nulls, (null, i)))
+            allowed = fma(parts, repeat(_KEPT_DEPENDENCY), repeat_at(slack, (null,)))
+            broken = greater(broken, size(_dot(values, nulls, null)) - allowed)
+        store(excesses, (1, row), broken)
+
+        if len(spreads):
+            # Divided by the largest first, so that no square overflows.
+            largest, squares = repeat(2.0**-1000), zero
+            for i in range(q):
+                coordinate = _dot(values, matrix, i)
+                store(coordinates, (i, 0), coordinate)
+                largest = greater(largest, size(coordinate))
+            shrink = repeat(1.0) / largest
+            for i in range(q):
+                coordinate = load(coordinates, (i, 0)) * shrink
+                store(coordinates, (i, 0), coordinate)
+                squares = fma(coordinate, coordinate, squares)
+            store(spreads, (0, row), root(squares) * largest)
+            for form in range(len(forms)):
+                store(spreads, (1 + form, row), _quadratic_form(coordinates, forms[form]) / squares)
