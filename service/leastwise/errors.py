@@ -107,13 +107,16 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known name of which `word` looks like a misspelling, if there is one."""
+    """The known name of which `word` looks like a misspelling, if there is one, and no other that is as close."""
     wanted = _folded(word)
     names = {_folded(name): name for name in islice(known, _NAMES_COMPARED)}
     # Another first letter or another number is seldom a slip: `height` is not `weight`, and `q13` is not `q12`.
     alike = [name for name in names if name[:1] == wanted[:1] and _digits(name) == _digits(wanted)]
-    matches = difflib.get_close_matches(wanted, alike, n=1, cutoff=_LEAST_LIKENESS)
-    return names[matches[0]] if matches else None
+    matches = difflib.get_close_matches(wanted, alike, n=2, cutoff=_LEAST_LIKENESS)
+    likenesses = {difflib.SequenceMatcher(None, name, wanted).ratio() for name in matches}
+    if not matches or len(likenesses) < len(matches):
+        return None
+    return names[matches[0]]
 
 
 def _folded(name: str) -> str:

@@ -77,10 +77,19 @@ def test_an_unknown_option_leads_to_the_right_one_or_to_none(name, advice):
 
 @pytest.mark.parametrize(
     ("word", "meant"),
-    [("knid", "kind"), (" KIND", "kind"), ("bs", None), ("ln", None), ("height", None), ("item13", None), ("", None)],
+    [
+        ("knid", "kind"),
+        (" KIND", "kind"),
+        ("bs", None),
+        ("ln", None),
+        ("height", None),
+        ("item13", None),
+        ("dose", None),
+        ("", None),
+    ],
 )
 def test_a_name_is_suggested_only_for_a_misspelling_of_it(word, meant):
-    assert nearest(word, ["kind", "abs", "sin", "weight", "item12"]) == meant
+    assert nearest(word, ["kind", "abs", "sin", "weight", "item12", "dose_a", "dose_b"]) == meant
 
 
 def test_weights_of_new_rows_go_only_with_a_prediction_interval():

@@ -96,6 +96,7 @@ def _type(annotation: Any) -> str:
         return f"{item} | Sequence[{item}]"
     if origin is dict:
         return f"Mapping[{_type(parts[0])}, {_type(parts[1])}]"
+    # In later versions of NumPy, `NDArray` is an alias that has the array type as its value.
     if np.ndarray in (origin, get_origin(getattr(origin, "__value__", None))):
         return "ArrayLike"
     return "None" if annotation is NoneType else str(annotation.__name__)
