@@ -3,6 +3,7 @@ import inspect
 import subprocess
 import sys
 
+import dask.dataframe
 import leastwise
 import numpy as np
 import pandas as pd
@@ -68,6 +69,13 @@ def test_pandas_nullable_columns_may_have_gaps():
 
 def test_an_update_takes_a_series_of_any_name_as_the_target():
     assert leastwise.update(leastwise.fit(**line(2)), [1], pd.Series([2], name="rent")).n_samples == ROWS + 1
+
+
+def test_an_update_takes_a_dask_frame():
+    first = leastwise.fit("y ~ a + b", TABLE)
+    grown = leastwise.update(first, dask.dataframe.from_pandas(pd.DataFrame(TABLE), npartitions=2))
+    assert grown.n_samples == 10
+    np.testing.assert_allclose(grown.coefficients, [1, 2, 3])
 
 
 def test_a_target_in_another_order_than_its_rows_is_refused():

@@ -33,6 +33,20 @@ def test_a_stored_model_grows_under_its_name(run, reply, frame):
     assert len(reply("predict", "demo@1", "all.csv")["predictions"]) == 600
 
 
+def test_an_update_streams_several_files(run, reply, frame):
+    run("fit", "part-0.csv", FORMULA, "--save", "model.json")
+    assert_fits(reply("update", "model.json", "part-[1-4].parquet"), frame[:250])
+
+
+def test_a_prediction_interval_takes_new_rows_weights_from_a_column(run, reply, frame):
+    rows = frame.dropna().assign(w=frame["firm"] + 1, later=frame["firm"] % 3 + 1)
+    rows.to_csv("weighted.csv", index=False)
+    run("fit", "weighted.csv", FORMULA, "--sample-weights", "w", "--save", "model.json")
+    found = reply("predict", "model.json", "weighted.csv", "--interval", "prediction", "--sample-weights", "later")
+    expected = smf.wls(FORMULA, rows, weights=rows["w"]).fit().get_prediction(rows, weights=rows["later"])
+    assert_allclose(found["upper"], expected.summary_frame()["obs_ci_upper"], rtol=1e-9)
+
+
 def test_files_and_stored_models_merge(run, reply, frame):
     run("fit", "part-0.csv", FORMULA, "--save", "first.json")
     run("fit", "part-1.csv", FORMULA, "--store-as", "second")

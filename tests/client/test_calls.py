@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 
 from tests.servers import serving
 from tests.store.calls import refused
@@ -97,6 +98,16 @@ def test_a_formula_fit_and_its_predictions(client, data, formula):
     assert_same(remote, local)
     assert_same(client.predict(local, data), leastwise.predict(local, data))
     assert_same(remote.predict(data), leastwise.predict(local, data))
+
+
+@pytest.mark.parametrize("weights", [np.arange(1, ROWS + 1), list(range(1, ROWS + 1)), "w"])
+def test_a_prediction_interval_takes_new_rows_weights(client, weights):
+    data = {"y": y, "x": X[:, 0], "w": np.arange(1, ROWS + 1)}
+    fit = leastwise.fit("y ~ x", data, sample_weights=np.linspace(1, 2, ROWS))
+    remote = client.predict(fit, data, interval="prediction", sample_weights=weights)
+    assert_same(remote, leastwise.predict(fit, data, interval="prediction", sample_weights=weights))
+    variances = remote.mean_std_errors**2 + fit.residual_std_error**2 / data["w"]
+    assert_same(remote.upper - remote.predictions, stats.t.ppf(0.975, ROWS - 2) * np.sqrt(variances))
 
 
 def test_groups_with_one_that_fails(client):
