@@ -15,7 +15,7 @@ from starlette.routing import Route
 from leastwise.catalog import OPERATIONS
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import settings
-from leastwise.web import openapi, page, probes, replies, routes, stored
+from leastwise.web import openapi, page, probes, replies, routes, store_headers
 from leastwise.web.access import Access
 from leastwise.web.load.admission import Admission
 from leastwise.web.load.slow_clients import SlowClientsMiddleware
@@ -67,7 +67,7 @@ def _middleware(admission: Admission, workers: int | None) -> list[Middleware]:
     """From the outside in."""
     middleware = [Middleware(ObservingMiddleware)]
     if origins := settings().origins:
-        exposed = [replies.WARNINGS_HEADER, stored.ETAG, stored.REPLAYED, "Retry-After", "X-Request-ID"]
+        exposed = [replies.WARNINGS_HEADER, store_headers.ETAG, store_headers.REPLAYED, "Retry-After", "X-Request-ID"]
         cors = Middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
         middleware.append(cors)
     return [*middleware, Middleware(SlowClientsMiddleware), Middleware(AdmissionMiddleware, admission, workers)]

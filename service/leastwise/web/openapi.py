@@ -16,7 +16,7 @@ from leastwise.tables.files import MEDIA_TYPES
 from leastwise.web.bodies import MULTIPART
 from leastwise.web.examples import examples
 from leastwise.web.replies import JSON, PROBLEM, TABLE_TYPES, WARNINGS_HEADER
-from leastwise.web.stored import ETAG, REPLAYED
+from leastwise.web.store_headers import ETAG, REPLAYED
 
 Schema = dict[str, Any]
 

@@ -14,7 +14,7 @@ from leastwise.web.calls import Call, OperationRoute
 from leastwise.web.load.admission import Place
 from leastwise.web.load.supervisors import run_unhindered
 from leastwise.web.load.tiny import is_tiny
-from leastwise.web.stored import work_with_store
+from leastwise.web.store_headers import work_with_store
 
 
 def add_routes(router: APIRouter) -> None:
