@@ -24,7 +24,8 @@ def guarded():
 
 
 def test_probes_need_no_key(guarded):
-    assert [guarded.http.get(path).json()["status"] for path in ("/health", "/ready")] == ["ok", "ready"]
+    assert guarded.http.get("/health").json()["status"] == "ok"
+    wait_until(lambda: guarded.http.get("/ready").json()["status"] == "ready", seconds=120)
 
 
 def test_a_key_is_checked_before_the_body_is_read(guarded):

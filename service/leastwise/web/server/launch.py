@@ -61,10 +61,6 @@ def launch(host: str, port: int, workers: int, root_path: str) -> None:
 
 def worker() -> ASGIApp:
     """Prepare this process, and give uvicorn its application."""
-    # The solver would load these on first use, while a request waits.
-    import scipy.sparse
-    import scipy.special  # noqa: F401
-
     from leastwise.web.app import create_app
     from leastwise.web.server import heap
 
