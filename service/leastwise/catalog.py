@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 
 
 @cache
-def _module(name: str) -> ModuleType:
-    return import_module(f"leastwise.{name}")
+def _locate(reference: str) -> tuple[ModuleType, str]:
+    module, name = reference.split(":")
+    return import_module(f"leastwise.{module}"), name
 
 
 def _load(reference: str) -> Any:
-    module, name = reference.split(":")
-    return getattr(_module(module), name)
+    module, name = _locate(reference)
+    return getattr(module, name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from leastwise.schemas.options import Options, ReadOptions
+from leastwise.schemas.options import Options, ReadOptions, stated_default
 
 
 def flags(declared: type[Options]) -> list[Parameter]:
@@ -29,8 +29,8 @@ def _flag(name: str, field: FieldInfo) -> Parameter:
     description = f"{field.description}"
     if _is_list(field):
         description += " [repeat for several]"
-    if field.default not in (None, []):
-        description += f" [default: {field.default}]"
+    if (default := stated_default(field)) is not None:
+        description += f" [default: {default}]"
     option = typer.Option(metavar=_placeholder(field), help=description)
     annotation = Annotated[list[str] | None, option] if _is_list(field) else Annotated[str | None, option]
     # None, not the declared default: the API refuses an option that was given but can't apply.

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from leastwise.catalog import Operation
 from leastwise.report import results
-from leastwise.schemas.options import ReadOptions
+from leastwise.schemas.options import ReadOptions, stated_default
 
 _DOCSTRING_WIDTH = 100
 _STORED_NAME: Any = Field(description="The name of a stored model")
@@ -39,8 +39,8 @@ def docstring(operation: Operation) -> str:
     for name, field in _fields(operation).items():
         lines.append(f"{name} : {_field_type(name, field)}")
         description = f"{field.description}."
-        if not field.is_required() and field.default not in (None, []):
-            description += f" Default: {field.default!r}."
+        if (default := stated_default(field)) is not None:
+            description += f" Default: {default!r}."
         lines += textwrap.wrap(description, _DOCSTRING_WIDTH, initial_indent="    ", subsequent_indent="    ")
     return "\n".join(lines)
 
@@ -72,7 +72,7 @@ def _fields(operation: Operation) -> dict[str, FieldInfo]:
 def _default(field: FieldInfo) -> Any:
     if field.is_required():
         return Parameter.empty
-    return () if field.default == [] else field.default
+    return () if field.default_factory is list else field.default
 
 
 def _field_type(name: str, field: FieldInfo) -> str:

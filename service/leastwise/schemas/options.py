@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic.fields import FieldInfo
 
 from leastwise.errors import LeastwiseError
 from leastwise.schemas.suggestions import describe_unknown
@@ -62,6 +63,11 @@ class Options(BaseModel):
                 raise refusal(name, f"`{name}` {because}. {remedy}.")
 
 
+def stated_default(field: FieldInfo) -> Any:
+    """The default that help should state, or None where there is nothing to say."""
+    return None if field.is_required() or field.default_factory else field.default
+
+
 def place(option: str, indices: Iterable[int]) -> str:
     """A place in a request, as in `X[3][1]`."""
     return option + "".join(f"[{index}]" for index in indices)
@@ -90,7 +96,7 @@ class ReportOptions(Options):
     on_collinear: Literal["error", "drop"] = Field(
         "error", description="Refuse a term that is a combination of earlier ones, or drop it"
     )
-    include: Many[Extra] = Field([], description="Extra results to add to the reply")
+    include: Many[Extra] = Field(default_factory=list, description="Extra results to add to the reply")
     hypotheses: Many[str] | None = Field(
         None, description="Linear hypotheses such as `x1 = 2*x2`; commas join restrictions into one test"
     )

@@ -79,7 +79,7 @@ def _plain(member: Schema) -> Schema:
     elif choices:
         member["anyOf"] = choices
     # In words, since generated clients send a schema's `default`, and an option that can't apply is an error.
-    if (default := member.pop("default", None)) not in (None, []):
+    if (default := member.pop("default", None)) is not None:
         member["description"] = f"{member['description']}. Default: `{json.dumps(default)}`"
     return member
 
