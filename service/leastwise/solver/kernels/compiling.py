@@ -37,8 +37,8 @@ _compiling = Lock()
 
 
 def step(function: Function) -> Function:
-    """Declare a part of a kernel."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    """Declare a part of a kernel. It can't allocate, and so need not count references, which costs more than a row."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -1,4 +1,5 @@
-"""Lanes: eight float64 that a kernel computes with as one value, by + - * and the functions here.
+"""Lanes: eight float64 that a kernel computes with as one value, by + - * / and the functions here. A tile is several
+rows of lanes, and is computed with in the same way.
 
 LLVM gives them one register on a wide processor and several on a narrow one, with the same results. Loads and stores
 run along an array's last axis, which must be contiguous, and stop at its end.
@@ -8,12 +9,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
+# As many rows as leave a tile of running sums in registers. The results do not depend on it.
+HEIGHT = 8 if binding.get_host_cpu_features().get("avx512f") else 2
 Lanes = Any
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
@@ -23,21 +26,23 @@ _ALIGNMENT = _INT32(1)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"leastwise_lanes_{count}")
+        self.vector = ir.VectorType(ir.DoubleType(), count)
 
 
-_LANES = _LanesType("leastwise_lanes")
+_LANES, _TILE = _LanesType(WIDTH), _LanesType(HEIGHT * WIDTH)
 
 
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _define_operator(function: Callable[..., Any], instruction: str, operands: int) -> None:
     def one(a: Any) -> Any:
-        return _LANES if a == _LANES else None
+        return a if isinstance(a, _LanesType) else None
 
     def two(a: Any, b: Any) -> Any:
-        return _LANES if a == b == _LANES else None
+        return one(a) if a == b else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return getattr(builder, instruction)(*values)
@@ -142,6 +147,62 @@ def repeat(typing: Any, value: Any) -> Any:
     return _LANES(types.float64), lambda context, builder, signature, values: _repeated(builder, values[0])
 
 
+def _shuffled(builder: Any, a: Any, b: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, len(places)), places))
+
+
+def _stacked(builder: Any, rows: list[Any]) -> Any:
+    while len(rows) > 1:
+        places = list(range(2 * rows[0].type.count))
+        rows = [_shuffled(builder, a, b, places) for a, b in zip(rows[::2], rows[1::2], strict=True)]
+    return rows[0]
+
+
+@_in_llvm
+def tile_of_rows(typing: Any, lanes: Any) -> Any:
+    """A tile with these lanes in every row."""
+    return _TILE(_LANES), lambda context, builder, signature, values: _stacked(builder, [values[0]] * HEIGHT)
+
+
+@_in_llvm
+def tile_of_columns(typing: Any, array: Any, place: Any) -> Any:
+    """A tile with array[..., i : i + HEIGHT] in every column, for `place` (..., i). All those entries must exist."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        *outer, first = cgutils.unpack_tuple(builder, values[1])
+        places = ([*outer, builder.add(first, _INT64(row), flags=["nsw"])] for row in range(HEIGHT))
+        entries = (builder.load(_pointer(context, builder, array, values[0], at)) for at in places)
+        return _stacked(builder, [_repeated(builder, entry) for entry in entries])
+
+    return _TILE(array, _index_of(array)), lower
+
+
+@_in_llvm
+def rows_of(typing: Any, tile: Any) -> Any:
+    """A tile's rows, as a tuple of lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        starts = range(0, HEIGHT * WIDTH, WIDTH)
+        rows = [_shuffled(builder, values[0], values[0], list(range(start, start + WIDTH))) for start in starts]
+        return context.make_tuple(builder, signature.return_type, rows)
+
+    return types.UniTuple(_LANES, HEIGHT)(_TILE), lower
+
+
+@_in_llvm
+def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Begin to bring matrix[row, column] into the cache. It is never read, so it need not exist."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        fields = context.make_array(matrix)(context, builder, values[0])
+        pointer = cgutils.get_item_pointer(context, builder, matrix, fields, values[1:])
+        for_reading, to_keep, as_data = _INT32(0), _INT32(3), _INT32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, to_keep, as_data)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp), lower
+
+
 @_in_llvm
 def total(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes, taken in order."""
@@ -154,7 +215,7 @@ def total(typing: Any, lanes: Any) -> Any:
 
 def _by_llvm(name: str) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        suffix = "v8f64" if signature.return_type == _LANES else "f64"
+        suffix = f"v{values[0].type.count}f64" if isinstance(signature.return_type, _LanesType) else "f64"
         return _call(builder, f"llvm.{name}.{suffix}", values[0].type, *values)
 
     return lower
@@ -162,7 +223,7 @@ def _by_llvm(name: str) -> Callable[..., Any]:
 
 @_in_llvm
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c with one rounding, for lanes or for plain floats."""
+    """a * b + c with one rounding, for lanes, tiles or plain floats."""
     return a(a, a, a), _by_llvm("fma")
 
 

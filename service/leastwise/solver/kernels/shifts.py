@@ -1,7 +1,7 @@
 """Each column's shift and scale, and moments carried from one shift and scale to another.
 
-`sums` and `bounds` are as in `solver.moments.Moments`. The steps keep only the upper triangle of `sums` and its last
-row, and `mirror` fills in the rest.
+`sums` and `bounds` are as in `solver.moments.Moments`. The steps keep only the upper triangle of `sums` and the
+targets' squares, and `mirror` fills in the rest.
 """
 
 import math
@@ -58,8 +58,9 @@ def _move_column(sums: Extended, bounds: Floats, g: int, column: int, shift: flo
             i, j = min(other, column), max(other, column)
             moved = plus_product(scaled(get(sums, g, i, j), ratio), offset, get(sums, g, 0, other))
             put(sums, g, i, j, tidied(moved))
-    square = scaled(scaled(get(sums, g, width, column), ratio), ratio)
-    put(sums, g, width, column, plus(square, times(offset, plus(before, get(sums, g, 0, column)))))
+    row = min(column, width)
+    square = scaled(scaled(get(sums, g, row, column), ratio), ratio)
+    put(sums, g, row, column, plus(square, times(offset, plus(before, get(sums, g, 0, column)))))
 
 
 @step
@@ -78,7 +79,7 @@ def mirror(sums: Extended, g: int) -> None:
     for i in range(width):
         for j in range(i):
             put(sums, g, i, j, get(sums, g, j, i))
-        put(sums, g, i, i, get(sums, g, width, i))
+        put(sums, g, width, i, get(sums, g, i, i))
 
 
 @kernel

@@ -15,16 +15,21 @@ import numpy as np
 from leastwise.solver.arrays import LARGEST, Extended, Floats
 from leastwise.solver.kernels.compiling import Places, Read1, Strided, Write3, Write4, kernel, step
 from leastwise.solver.kernels.lanes import (
+    HEIGHT,
     WIDTH,
     Lanes,
     fma,
     greater,
     lesser,
     load,
+    prefetch,
     repeat,
     repeat_at,
     root,
+    rows_of,
     store,
+    tile_of_columns,
+    tile_of_rows,
     total,
 )
 from leastwise.solver.kernels.pairs import Pair, exact_sum, get_lanes, plus, put_lanes, square_root, times
@@ -32,7 +37,6 @@ from leastwise.solver.kernels.shifts import LEAST, MOST, SCALE, SHIFT, follow_ra
 
 # The rounding of e grows with the rows between two anchors, and the cost of adding to the totals shrinks with them.
 _ROWS = 32
-_TILE_HEIGHT = 4
 # A little more than the root of three, to allow for the rounding of the lengths.
 _ANCHOR_FOR_EACH_SIDE = 1.74
 
@@ -45,7 +49,7 @@ def sum_rows(
 
     `lows` are the low parts of X. It and `weights` are empty where there are none. A row of weight zero is passed over.
     """
-    k = sums.shape[3]
+    width, k = sums.shape[2] - 1, sums.shape[3]
     block = np.zeros((2, _ROWS, -(-k // WIDTH) * WIDTH))
     roots = np.empty((2, _ROWS))
     anchors = np.zeros(block.shape[2])
@@ -69,7 +73,14 @@ def sum_rows(
                 follow_range(sums, bounds, g)
             for j in range(0, k, WIDTH):
                 _scale(block, count, j, bounds, g, roots, weighted, len(lows) > 0, anchors)
-            _add_block(block, count, anchors, has_lows, sums, g)
+            for i in range(0, width, HEIGHT):
+                # The next rows arrive from memory while these are multiplied. This order suits both layouts of X.
+                for ahead in range(_ROWS if i % WIDTH == 0 else 0):
+                    prefetch(X, row + ahead, i + ahead % WIDTH)
+                for j in range(i - i % WIDTH, k, WIDTH):
+                    _add_tile(block, count, anchors, has_lows, sums, g, i, j)
+            for j in range(width, k, WIDTH):
+                _add_squares(block, count, anchors, has_lows, sums, g, j)
         mirror(sums, g)
         for column in range(k):
             largest = max(bounds[g, MOST, column], -bounds[g, LEAST, column])
@@ -142,60 +153,40 @@ def _scale(
 
 
 @step
-def _add_block(block: Floats, count: int, anchors: Floats, has_lows: bool, sums: Extended, g: int) -> None:
-    width, k = sums.shape[2] - 1, sums.shape[3]
-    for i in range(0, width, _TILE_HEIGHT):
-        for j in range(i - i % WIDTH, k, WIDTH):
-            _add_tile(block, count, anchors, has_lows, sums, g, i, j)
-    for j in range(0, k, WIDTH):
-        side = load(anchors, (j,))
-        square = side * side, repeat(0.0)
-        for row in range(count):
-            high = load(block, (0, row, j))
-            square = _add(square, high, high)
-            if has_lows:
-                square = square[0], fma(high + high, load(block, (1, row, j)), square[1])
-        _fold(sums, g, width, j, square, side * side)
-
-
-@step
 def _add_tile(
     block: Floats, count: int, anchors: Floats, has_lows: bool, sums: Extended, g: int, i: int, j: int
 ) -> None:
-    """Columns i to i + 3 times columns j to j + 7. The four sums are written out, so that they stay in registers."""
-    side, zero = load(anchors, (j,)), repeat(0.0)
-    first, second = (repeat_at(anchors, (i,)) * side, zero), (repeat_at(anchors, (i + 1,)) * side, zero)
-    third, fourth = (repeat_at(anchors, (i + 2,)) * side, zero), (repeat_at(anchors, (i + 3,)) * side, zero)
-    began = first[0], second[0], third[0], fourth[0]
+    """The columns from i on, as many as a tile is high, times the eight from j on."""
+    anchor = tile_of_columns(anchors, (i,)) * tile_of_rows(load(anchors, (j,)))
+    running = anchor, tile_of_rows(repeat(0.0))
     for row in range(count):
-        right = load(block, (0, row, j))
-        first = _add(first, repeat_at(block, (0, row, i)), right)
-        second = _add(second, repeat_at(block, (0, row, i + 1)), right)
-        third = _add(third, repeat_at(block, (0, row, i + 2)), right)
-        fourth = _add(fourth, repeat_at(block, (0, row, i + 3)), right)
+        left, right = tile_of_columns(block, (0, row, i)), tile_of_rows(load(block, (0, row, j)))
+        running = _add(running, left, right)
         if has_lows:
-            first = _add_lows(first, block, row, i, j)
-            second = _add_lows(second, block, row, i + 1, j)
-            third = _add_lows(third, block, row, i + 2, j)
-            fourth = _add_lows(fourth, block, row, i + 3, j)
-    tile = first, second, third, fourth
-    for place in range(min(_TILE_HEIGHT, sums.shape[2] - 1 - i)):
-        _fold(sums, g, i + place, j, tile[place], began[place])
+            # The products of a high part and a low one are too small to need more than float64.
+            one_way = left * tile_of_rows(load(block, (1, row, j)))
+            running = running[0], running[1] + fma(tile_of_columns(block, (1, row, i)), right, one_way)
+    highs, lows = rows_of(running[0] - anchor), rows_of(running[1])
+    for row in range(HEIGHT):
+        if i + row < sums.shape[2] - 1:
+            put_lanes(sums, g, i + row, j, plus(get_lanes(sums, g, i + row, j), (highs[row], lows[row])))
+
+
+@step
+def _add_squares(block: Floats, count: int, anchors: Floats, has_lows: bool, sums: Extended, g: int, j: int) -> None:
+    """Of eight targets."""
+    anchor = load(anchors, (j,)) * load(anchors, (j,))
+    running = anchor, repeat(0.0)
+    for row in range(count):
+        high = load(block, (0, row, j))
+        running = _add(running, high, high)
+        if has_lows:
+            running = running[0], fma(high + high, load(block, (1, row, j)), running[1])
+    last = sums.shape[2] - 1
+    put_lanes(sums, g, last, j, plus(get_lanes(sums, g, last, j), (running[0] - anchor, running[1])))
 
 
 @step
 def _add(running: Pair, a: Lanes, b: Lanes) -> Pair:
     rounded = fma(a, b, running[0])
     return rounded, running[1] + fma(a, b, running[0] - rounded)
-
-
-@step
-def _add_lows(running: Pair, block: Floats, row: int, i: int, j: int) -> Pair:
-    """The products of a high part and a low one, which are too small to need more than float64."""
-    one_way = repeat_at(block, (0, row, i)) * load(block, (1, row, j))
-    return running[0], running[1] + fma(repeat_at(block, (1, row, i)), load(block, (0, row, j)), one_way)
-
-
-@step
-def _fold(sums: Extended, g: int, i: int, j: int, running: Pair, anchor: Lanes) -> None:
-    put_lanes(sums, g, i, j, plus(get_lanes(sums, g, i, j), (running[0] - anchor, running[1])))
