@@ -13,8 +13,8 @@ def _integers(column):
     return np.array([n * (denominator // d) for n, d in ratios], dtype=object), denominator
 
 
-def exact_fit(columns, y, weights=None, n=None):
-    """Coefficients, standard errors and the residual standard error, each rounded once at the end."""
+def _solved(columns, y, weights):
+    """The coefficients, the inverse of D'D and the residual sum of squares."""
     scaled = [_integers(column) for column in (*columns, y)]
     w, unit = _integers(np.ones(len(y)) if weights is None else weights)
     k = len(columns)
@@ -25,9 +25,36 @@ def exact_fit(columns, y, weights=None, n=None):
         for j in set(range(k)) - {i}:
             table[j] = [a - table[j][i] * b for a, b in zip(table[j], table[i], strict=True)]
     coefficients = [row[k] for row in table]
-    variance = (gram[k][k] - sum(b * gram[i][k] for i, b in enumerate(coefficients))) / ((n or len(y)) - k)
-    errors = [math.sqrt(variance * row[k + 1 + i]) for i, row in enumerate(table)]
-    return np.array([float(b) for b in coefficients]), np.array(errors), math.sqrt(variance)
+    squares = gram[k][k] - sum(b * gram[i][k] for i, b in enumerate(coefficients))
+    return np.array(coefficients), np.array([row[k + 1 :] for row in table]), squares
+
+
+def _roots(squares):
+    return np.array([math.sqrt(square) for square in squares])
+
+
+def exact_fit(columns, y, weights=None, n=None):
+    """Coefficients, standard errors and the residual standard error, each rounded once at the end."""
+    coefficients, inverse, squares = _solved(columns, y, weights)
+    variance = squares / ((n or len(y)) - len(columns))
+    return coefficients.astype(float), _roots(variance * inverse.diagonal()), math.sqrt(variance)
+
+
+def exact_influence(columns, y, weights=None):
+    """The HC2 and HC3 errors, and each row's influence, by their textbook formulas."""
+    coefficients, inverse, squares = _solved(columns, y, weights)
+    fractions = np.vectorize(Fraction, otypes=[object])
+    D, w = fractions(np.array(columns).T), fractions(np.ones(len(y)) if weights is None else weights)
+    residuals, moves, df = fractions(y) - D @ coefficients, D @ inverse, len(y) - len(columns)
+    leverage = w * (moves * D).sum(1)
+    shares = w * residuals**2 / (1 - leverage)
+    return {
+        "HC2": _roots((w * shares) @ moves**2),
+        "HC3": _roots((w * shares / (1 - leverage)) @ moves**2),
+        "leverage": leverage.astype(float),
+        "studentized_residuals": np.where(residuals > 0, 1, -1) * _roots(shares * (df - 1) / (squares - shares)),
+        "cooks_distance": (shares * leverage / (1 - leverage) / (len(columns) * squares / df)).astype(float),
+    }
 
 
 def digits(found, exact):

@@ -199,3 +199,22 @@ def test_a_long_name_is_not_multiplied_into_a_huge_reply(options):
     if not options:
         data["a" * 1_000_000] = data["a" * 1_000_000].astype(str).astype(object) + "th"
     assert "MAX_REPLY_NUMBERS" in refused("too_large", leastwise.fit, "y ~ .", data, **options).detail
+
+
+@pytest.mark.parametrize(
+    ("term", "advice"),
+    [
+        ("ln(x)", "Did you mean log?"),
+        ("np.log(x)", "Did you mean log?"),
+        ("LOG(x)", "Did you mean log?"),
+        ("facter(x)", "Did you mean factor?"),
+        ("CO(GT)", "`CO(GT)`"),
+        ("x + fixed acidity", "`fixed acidity`"),
+        ("bs(x)", None),
+        ("lag(x)", None),
+        ("tan(x)", None),
+    ],
+)
+def test_a_suggestion_is_given_only_when_it_is_right(term, advice):
+    detail = refused("invalid_formula", read_formula, f"y ~ {term}", ["y", "x", "CO(GT)", "fixed acidity"]).detail
+    assert advice in detail if advice else "Did you mean" not in detail

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 import leastwise
 import pytest
@@ -72,23 +73,35 @@ def check_nulls(result):
         assert [name for name, value in fit.items() if name != "model" and "null" in json.dumps(value)] == []
 
 
+def attempt(done, call, *args, **options):
+    """The call's result, which is counted, or None if it is refused."""
+    try:
+        result = call(*args, **options)
+    except leastwise.LeastwiseError as error:
+        assert "do not agree" not in error.detail  # noqa: PT017
+        return None
+    done[call.__name__] += 1
+    return result
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_options_combine_or_are_refused(seed):
-    rng, fitted = random.Random(seed), 0
+    rng, done = random.Random(seed), Counter()
     for _ in range(250):
         options = request(rng)
-        try:
-            fit = leastwise.fit(**options)
-            # A row of weight zero has no influence, and is no reason for a warning.
-            if 0 not in options["data"]["w"] or "sample_weights" not in options:
-                check_nulls(fit)
-            fitted += 1
-            models = [each.model for each in getattr(fit, "groups", [fit]) if hasattr(each, "model")]
-            for model in models[:2]:
-                check_nulls(
-                    leastwise.predict(model, data=request(rng)["data"], interval="prediction", on_unseen="null")
-                )
-            check_nulls(leastwise.merge(models + models))
-        except leastwise.LeastwiseError as error:
-            assert "do not agree" not in error.detail  # noqa: PT017
-    assert fitted > 50
+        if (fit := attempt(done, leastwise.fit, **options)) is None:
+            continue
+        # A row of weight zero has no influence, and is no reason for a warning.
+        if 0 not in options["data"]["w"] or "sample_weights" not in options:
+            check_nulls(fit)
+        models = [each.model for each in getattr(fit, "groups", [fit]) if hasattr(each, "model")]
+        asked = {"interval": "prediction", "on_unseen": "null"}
+        later = [attempt(done, leastwise.merge, models)] if models else []
+        for model in models[:2]:
+            later.append(attempt(done, leastwise.predict, model, data=request(rng)["data"], **asked))
+            later.append(attempt(done, leastwise.update, model, data=request(rng)["data"]))
+        for result in filter(None, later):
+            check_nulls(result)
+    assert done["fit"] > 50
+    assert done["predict"] > 40
+    assert min(done["update"], done["merge"]) > 15

@@ -1,6 +1,10 @@
+import json
+import pickle
+
 import leastwise
 import numpy as np
 import pytest
+from leastwise.tables.json.encoder import encode_json
 from numpy.testing import assert_allclose
 
 from tests.synthetic import codes, refused, survey
@@ -69,3 +73,55 @@ def test_the_groups_merge_into_the_whole():
     data = survey(600)
     groups = leastwise.fit("y ~ x * z", data, by="firm").groups
     assert_allclose(leastwise.merge(groups).std_errors, leastwise.fit("y ~ x * z", data).std_errors, rtol=1e-12)
+
+
+def assert_equal_replies(found, wanted):
+    if isinstance(wanted, dict):
+        assert found.keys() == wanted.keys()
+        found, wanted = list(found.values()), list(wanted.values())
+    if isinstance(wanted, list):
+        for pair in zip(found, wanted, strict=True):
+            assert_equal_replies(*pair)
+    else:
+        assert found == (pytest.approx(wanted, rel=1e-9, abs=1e-12) if isinstance(wanted, float) else wanted)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + z + h", "cbind(y, v) ~ x * z"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"covariance_type": "HC0"},
+        {"covariance_type": "HC3"},
+        {"cluster": "g"},
+        {"cluster": ["year", "copies"]},
+        {"lags": 3},
+    ],
+    ids=str,
+)
+def test_every_option_gives_a_group_what_it_gives_a_single_fit(formula, options):
+    data = survey(700).assign(part=lambda d: d.firm // 3)
+    data.loc[::41, "x"], data.loc[5, "z"], data.loc[6, "w"] = np.nan, 1e9, 0
+    data.loc[data.part == 2, "z"] = 7
+    extras = ["covariance", "fitted", "residuals", "anova" if not options else "fitted", "diagnostics", "influence"]
+    options = options | {"include": extras, "hypotheses": "x = 2", "sample_weights": "w", "on_collinear": "drop"}
+    groups = leastwise.fit(formula, data, by="part", **options).groups
+    for group, (_, rows) in zip(groups, data.groupby("part"), strict=True):
+        found, wanted = (json.loads(encode_json(fit)) for fit in (group, leastwise.fit(formula, rows, **options)))
+        assert found.pop("rows") == rows.index.tolist()
+        for warning in wanted["warnings"]:
+            if "rows" in warning:
+                warning["rows"] = rows.index[warning["rows"]].tolist()
+        del found["key"], found["model"], wanted["model"]
+        assert_equal_replies(found, wanted)
+
+
+def test_groups_share_nothing_and_can_be_pickled():
+    result = leastwise.fit("y ~ x", survey(), by="g")
+    first, second, _ = result.groups
+    first.terms.append("mine")
+    first.coefficients[:] = 0
+    assert second.terms == ["(Intercept)", "x"]
+    assert result.groups[0] is first
+    assert first.predict({"x": [2]}).predictions[0] != 0
+    assert pickle.loads(pickle.dumps(result)).groups[1].model == second.model

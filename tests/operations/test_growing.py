@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from tests.synthetic import refused, survey
+from tests.synthetic import codes, refused, survey
 
 FORMULAS = ["y ~ x + z", "y ~ x * g + h", "y ~ 0 + g + g:x", "cbind(y, v) ~ poly(x, 3, raw=TRUE) * h + u * z"]
 
@@ -85,3 +85,43 @@ def test_new_rows_are_weighted_as_the_old_ones_were():
     refused("invalid_request", leastwise.update, weighted, [5], [4])
     refused("invalid_model", leastwise.update, weighted, [5], [4], sample_weights=[3], weights_kind="analytic")
     refused("invalid_model", leastwise.update, leastwise.fit(X, y), [5], [4], sample_weights=[3])
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + z", "y ~ log(x) + z * g"])
+@pytest.mark.parametrize("how", ["update", "merge"])
+def test_the_fitted_range_grows_with_the_rows(formula, how):
+    first, second = survey(60), survey(60, seed=1).assign(x=lambda d: d.x + 10, z=lambda d: d.z - 50)
+    model = leastwise.fit(formula, first)
+    grown = (
+        leastwise.update(model, data=second)
+        if how == "update"
+        else leastwise.merge([model, leastwise.fit(formula, second)])
+    )
+    ends = {"x": [first.x.min(), second.x.max()], "z": [second.z.min(), first.z.max()], "g": ["a", "a"]}
+    assert codes(leastwise.predict(model.model, data=ends)) == ["extrapolation"]
+    assert codes(leastwise.predict(grown.model, data=ends)) == []
+    for name in "xz":
+        beyond = np.nextafter(ends[name], [-np.inf, np.inf])
+        (warning,) = leastwise.predict(grown.model, data=ends | {name: beyond}).warnings
+        assert (warning.code, warning.columns, warning.rows) == ("extrapolation", [name], [0, 1])
+
+
+def test_one_model_is_not_merged_twice():
+    fit, other = leastwise.fit("y ~ x + g", survey()), leastwise.fit("y ~ x + g", survey(seed=1))
+    again = leastwise.fit("y ~ x + g", survey(), on_collinear="drop").model
+    assert refused("invalid_model", leastwise.merge, [fit, other, again]).loc == ["models", 2]
+
+
+@pytest.mark.parametrize(("late", "reference_moves"), [("c", False), ("a", True)])
+def test_new_levels_are_announced(late, reference_moves):
+    data = survey()
+    early, rest = leastwise.fit("y ~ x + g", data[data.g != late]), data[data.g == late]
+    alone = leastwise.fit("y ~ x + g", rest, on_collinear="drop")
+    for grown in leastwise.update(early, data=rest), leastwise.merge([early, alone]):
+        (warning,) = grown.warnings
+        assert (warning.code, warning.columns, grown.reference_levels) == ("new_levels", ["g"], {"g": "a"})
+        assert repr(late) in warning.message
+    assert (
+        "The reference is now 'a', not 'b'" in leastwise.update(early, data=rest).warnings[0].message
+    ) == reference_moves
+    assert codes(leastwise.update(early, data=data[data.g != late][:5])) == []

@@ -99,3 +99,38 @@ def test_a_word_among_numeric_levels_spoils_only_its_row():
     expected = fit.predict({"copies": [1, 2]}).predictions
     assert_allclose(fit.predict({"copies": [1, "2.0", "other"]}, on_unseen="null").predictions, [*expected, np.nan])
     assert "'other'" in refused("unseen_level", fit.predict, {"copies": ["2", "other"]}).detail
+
+
+def test_a_prediction_interval_follows_each_new_rows_weight():
+    data = survey()
+    fit, new = leastwise.fit("y ~ x", data, sample_weights="w"), data[:4]
+    peer = smf.wls("y ~ x", data, weights=data.w).fit().get_prediction(new, weights=new.w).conf_int(obs=True)
+    for rows, options in (
+        (new, {}),
+        (new[["x"]], {"sample_weights": new.w}),
+        (new.assign(v=new.w, w=9), {"sample_weights": "v"}),
+    ):
+        found = fit.predict(rows, interval="prediction", **options)
+        assert_allclose([found.lower, found.upper], peer.T)
+    error = refused("invalid_request", fit.predict, new[["x"]], interval="prediction")
+    assert error.loc == ["sample_weights"]
+    assert fit.predict(new[["x"]], interval="confidence").warnings == []
+    refused("invalid_value", fit.predict, new.assign(w=-1), interval="prediction")
+
+
+def test_a_new_row_without_weight_has_a_prediction_and_no_interval():
+    data = survey()
+    found = leastwise.fit("y ~ x", data, sample_weights="w").predict(
+        data[:3].assign(w=[1, 0, None]), interval="prediction"
+    )
+    assert np.isfinite(found.predictions).all()
+    assert np.isnan(found.upper).tolist() == [False, True, True]
+    assert [(warning.code, warning.rows) for warning in found.warnings] == [("no_weight", [1, 2])]
+
+
+def test_square_coefficients_could_be_either_way_round():
+    assert (
+        "scikit-learn" in refused("shape_mismatch", leastwise.predict, X=[1, 2], coefficients=[[1, 2], [3, 4]]).detail
+    )
+    found = leastwise.predict(X=[10], coefficients=[[1, 2, 3], [4, 5, 6]])
+    assert found.predictions.tolist() == [[41, 52, 63]]

@@ -81,7 +81,10 @@ class Residuals:
     @lazy
     def _to_sigmas(self) -> Floats:
         """What a residual is multiplied by to weight it and put it in units of sigma; zero for a perfect fit."""
-        return self._root / self._for_each_row(np.where(self.sigma > 0, self.sigma, np.inf))
+        factors = self._root / self._for_each_row(np.where(self.sigma > 0, self.sigma, np.inf))
+        # Where one row dwarfs the others, their residuals give sigma to more digits than the moments do.
+        variance = self._sum(np.square(self._measures.residuals * factors)) / self.df_residual
+        return factors / self._for_each_row(np.sqrt(np.where(variance > 0, variance, 1)))
 
     @lazy
     def _scaled(self) -> Floats:

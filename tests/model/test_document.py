@@ -2,13 +2,12 @@ import base64
 import contextlib
 import hashlib
 import json
+import random
 from pathlib import Path
 
 import leastwise
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.synthetic import refused, survey
@@ -67,11 +66,9 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
-@settings(max_examples=1200)
-@given(st.sampled_from(MODELS), st.randoms(use_true_random=True), st.booleans())
-def test_a_forged_document_with_a_good_checksum_never_crashes(model, rng, in_structure):
+def forged(model, rng):
     structure, numbers = json.loads(model["structure"]), np.frombuffer(base64.b64decode(model["numbers"])).copy()
-    if in_structure:
+    if rng.random() < 0.5:
         *path, key = rng.choice(list(places(structure))[1:])
         parent = structure
         for step in path:
@@ -80,11 +77,24 @@ def test_a_forged_document_with_a_good_checksum_never_crashes(model, rng, in_str
         parent[key] = rng.choice(odd)
     else:
         numbers[rng.randrange(len(numbers))] = rng.choice([0, -1, 3, 1e308, -1e299, 1e-320, np.nan, 2.0**53])
-    forged = sealed(json.dumps(structure), base64.b64encode(numbers).decode())
-    with contextlib.suppress(leastwise.LeastwiseError):
-        assert len(leastwise.predict(forged, data=ROWS, interval="prediction").upper) == 5
-    with contextlib.suppress(leastwise.LeastwiseError):
-        assert leastwise.update(forged, data=ROWS, include="anova").n_samples > 5
+    return sealed(json.dumps(structure), base64.b64encode(numbers).decode())
+
+
+@pytest.mark.parametrize(("model", "grows"), zip(MODELS, [True, False, True], strict=True))
+def test_a_forged_document_with_a_good_checksum_never_crashes(model, grows):
+    rng, predicted, grown = random.Random(0), 0, 0
+    assert leastwise.predict(sealed(model["structure"], model["numbers"]), data=ROWS).warnings == []
+    for _ in range(400):
+        document = forged(model, rng)
+        with contextlib.suppress(leastwise.LeastwiseError):
+            assert len(leastwise.predict(document, data=ROWS, interval="prediction").upper) == 5
+            predicted += 1
+        with contextlib.suppress(leastwise.LeastwiseError):
+            assert leastwise.update(document, data=ROWS, include="anova").n_samples > 5
+            grown += 1
+    # Many changes give another model that could have been fitted, and many give none.
+    assert 80 < predicted < 320
+    assert 60 < grown < 320 if grows else grown == 0
 
 
 def test_the_size_of_a_document_does_not_depend_on_the_rows():
