@@ -48,9 +48,8 @@ class Options(BaseModel):
             raise cause
         option, *steps = fault["loc"]
         indices = [step for step in steps if isinstance(step, int)]
-        raise LeastwiseError(
-            "invalid_request", f"{place(str(option), indices)}: {fault['msg']}.", loc=[option, *indices]
-        )
+        detail = f"{place(str(option), indices)}: {fault['msg']}."
+        raise LeastwiseError("invalid_request", detail, loc=[option, *indices])
 
     def forbid(self, *names: str, because: str, remedy: str = "Leave it out") -> None:
         """Refuse the first of these options that was given; `because` continues "`name` ...".
