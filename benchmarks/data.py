@@ -28,6 +28,12 @@ def ill_conditioned(rows: int, columns: int) -> Rows:
     return _with_target(matrix(rows, columns)["X"] @ (np.logspace(0, -7, columns)[:, None] * rotation))
 
 
+def hard(rows: int, columns: int) -> Rows:
+    """Ill-conditioned, at about 1e4, and far from the origin. Any worse, and the peers' answers can't be compared."""
+    rotation = np.linalg.qr(np.random.default_rng(2).standard_normal((columns, columns))).Q
+    return _with_target(matrix(rows, columns)["X"] @ (np.logspace(0, -4, columns)[:, None] * rotation) + 10)
+
+
 def far_from_origin(rows: int, columns: int) -> Rows:
     """Correlated columns with large means and unlike units, as measurements have."""
     X = matrix(rows, columns)["X"]

@@ -75,16 +75,16 @@ class Server:
 
 def leastwise(name: str = "Leastwise", workers: int = 1, **settings: Any) -> Server:
     def launch(port: int) -> AbstractContextManager[int]:
-        given = {"database_url": f"sqlite:///{new_folder()}/models.db"} | settings
+        given = {"database_url": f"sqlite:///{new_folder()}/models.db", "drain_seconds": 0} | settings
         variables = {f"LEASTWISE_{setting.upper()}": value for setting, value in given.items()}
         return running([LEASTWISE, "serve", "--port", port, "--workers", workers], _answers(port), **variables)
 
     return Server(name, launch)
 
 
-def _launch_baseline(port: int) -> AbstractContextManager[int]:
+def _launch_peer(module: str, port: int) -> AbstractContextManager[int]:
     options = ["--host", "127.0.0.1", "--port", port, "--no-access-log", "--timeout-keep-alive", 600]
-    return running([sys.executable, "-m", "uvicorn", "benchmarks.peers.baseline:app", *options], _answers(port))
+    return running([sys.executable, "-m", "uvicorn", f"benchmarks.peers.{module}:app", *options], _answers(port))
 
 
 def mlserver_of(X: np.ndarray, y: np.ndarray) -> Server:
@@ -112,4 +112,5 @@ def _answers(port: int, probe: bytes = HEALTH) -> Callable[[], bool]:
 
 
 OURS = leastwise()
-BASELINE = Server("baseline service", _launch_baseline)
+BASELINE = Server("baseline service", partial(_launch_peer, "baseline"))
+TUNED = Server("tuned service", partial(_launch_peer, "tuned"))

@@ -21,11 +21,6 @@ def fit(rows, columns, make=data.matrix, **how):
     return keep_up(ours(**made), fits.polars_ds(made), floor=floors.product(made["X"]), **how)
 
 
-def small():
-    made = data.matrix(100, 5)
-    return keep_up(ours(**made), fits.polars_ds(made), fits.statsmodels(made))
-
-
 def gaps(rows, columns):
     made = data.with_gaps(rows, columns)
     return keep_up(ours(**made), fits.polars_ds(made, null_policy="skip"), floor=floors.product(made["X"]))
@@ -68,7 +63,7 @@ def predict(rows, columns):
     model = fits.scikit_learn(made).run()
     peer = Side("scikit-learn", lambda: {"predictions": model.predict(X)})
     mine = ours(leastwise.predict, model=leastwise.fit(**made), X=X)
-    return keep_up(mine, peer, floor=Side("BLAS product", lambda: X @ model.coef_))
+    return race(mine, peer.by(1), floor=Side("BLAS product", lambda: X @ model.coef_))
 
 
 def intervals(rows, columns):
@@ -90,9 +85,7 @@ def correlation(rows, columns, peer, make=data.matrix, tolerance=1e-7, **options
 
 
 CASES = [
-    Case("py-small", "100 × 5", small),
     Case("py-tall", "5,000,000 × 1", fit, 5_000_000, 1),
-    Case("py-1000-columns", "10,000 × 1,000", fit, 10_000, 1000),
     # polars-ds solves the uncentred normal equations, and keeps few digits here.
     Case("py-offset", "500,000 × 20, far from the origin", fit, 500_000, 20, data.far_from_origin, tolerance=1e-4),
     Case("py-near-perfect", "500,000 × 20, R² near 1", fit, 500_000, 20, data.near_perfect),

@@ -17,10 +17,12 @@ def ours(call=leastwise.fit, /, **options):
     return Side("Leastwise", partial(call, **options))
 
 
-def fit(rows, columns):
-    made = data.matrix(rows, columns)
-    peers = fits.polars_ds(made).by(2), fits.statsmodels(made).by(12)
-    return race(ours(**made), *peers, floor=floors.product(made["X"]))
+def fit(rows, columns, target, make=data.matrix, tolerance=1e-7):
+    made = make(rows, columns)
+    peers = [fits.polars_ds(made).by(target)]
+    if make is data.matrix and rows >= 100_000:
+        peers.append(fits.statsmodels(made).by(12))
+    return race(ours(**made), *peers, floor=floors.product(made["X"]), tolerance=tolerance)
 
 
 def ill_conditioned(rows, columns):
@@ -51,11 +53,37 @@ def many_clusters():
     return race(clustered(made, 500_000), clustered(made, 1000).called("1,000 clusters").by(grows(3)), tolerance=None)
 
 
-def groups(count, rows, columns):
+def _grouped(count, rows, columns, **options):
     made, labels = data.matrix(count * rows, columns), data.labels(count * rows, count)
-    run = partial(leastwise.fit, data=data.frame(made).with_columns(g=labels), formula=data.sum_of_columns(columns))
-    mine = Side("Leastwise", partial(run, by="g"), lambda result: fits.stacked(list(map(vars, result.groups))))
-    return race(mine, fits.statsmodels_loop(made, labels).by(20))
+    frame = data.frame(made).with_columns(g=labels)
+    return made, frame, partial(leastwise.fit, data.sum_of_columns(columns), frame, by="g", **options)
+
+
+def _each_result(result):
+    return fits.stacked(list(map(vars, result.groups)))
+
+
+def groups(count, rows, columns, target, **options):
+    """The fits are made, and no group's result is asked for."""
+    _, frame, run = _grouped(count, rows, columns, **options)
+    return race(Side("Leastwise", run, _each_result), fits.polars_ds_groups(frame, "g").by(target))
+
+
+def groups_with_results(count, rows, columns):
+    made, frame, run = _grouped(count, rows, columns)
+    return race(
+        Side("Leastwise", lambda: _each_result(run())), fits.statsmodels_loop(made, frame["g"].to_numpy()).by(20)
+    )
+
+
+def anova_with_a_dropped_term(rows, columns):
+    made = data.matrix(rows, columns)
+    dependent = made["X"].copy()
+    dependent[:, -1] = dependent[:, :10].sum(1)
+    options = {"y": made["y"], "include": "anova", "on_collinear": "drop"}
+    return race(
+        ours(X=dependent, **options), ours(X=made["X"], **options).called("full rank").by(grows(3)), tolerance=None
+    )
 
 
 def targets(rows, columns, count):
@@ -64,13 +92,21 @@ def targets(rows, columns, count):
 
 
 CASES = [
-    Case("py-fit-1m", "1,000,000 × 20", fit, 1_000_000, 20),
-    Case("py-fit-wide", "100,000 × 200", fit, 100_000, 200),
+    Case("py-fit-1m", "1,000,000 × 20", fit, 1_000_000, 20, 3),
+    Case("py-fit-wide", "100,000 × 200", fit, 100_000, 200, 2),
+    # polars-ds solves the uncentred normal equations, and keeps few digits here.
+    Case("py-hard-1m", "1,000,000 × 20, ill-conditioned, far from the origin", fit, 1_000_000, 20, 3, data.hard, 1e-2),
+    Case("py-hard-wide", "100,000 × 200, the same", fit, 100_000, 200, 2, data.hard, 1e-2),
+    Case("py-1000-columns", "10,000 × 1,000", fit, 10_000, 1000, 1),
+    Case("py-small", "100 × 5", fit, 100, 5, 1.5),
     Case("py-ill-1m", "1,000,000 × 20, ill-conditioned", ill_conditioned, 1_000_000, 20),
     Case("py-ill-wide", "100,000 × 200, ill-conditioned", ill_conditioned, 100_000, 200),
     Case("py-hc1", "1,000,000 × 20, HC1", hc1),
     Case("py-cluster", "1,000,000 × 20, 1,000 clusters", cluster),
     Case("py-many-clusters", "1,000,000 × 20, 500,000 clusters", many_clusters),
-    Case("py-groups", "10,000 groups of 50 × 3", groups, 10_000, 50, 3),
+    Case("py-groups", "10,000 groups of 50 × 3", groups, 10_000, 50, 3, 2),
+    Case("py-groups-hc1", "10,000 groups of 50 × 3, HC1", groups, 10_000, 50, 3, 1.5, covariance_type="HC1"),
+    Case("py-groups-read", "10,000 groups of 50 × 3, with every result read", groups_with_results, 10_000, 50, 3),
+    Case("py-anova-dropped", "ANOVA on 400 terms, one of them dropped", anova_with_a_dropped_term, 2000, 400),
     Case("py-targets", "10,000 × 20, 1,000 targets", targets, 10_000, 20, 1000),
 ]

@@ -94,6 +94,20 @@ def polars_ds(made: Rows, weights: np.ndarray | None = None, **how: Any) -> Side
     return Side("polars-ds", run, read)
 
 
+def polars_ds_groups(frame: pl.DataFrame, by: str) -> Side:
+    """It gives coefficients only."""
+    terms = [name for name in frame.columns if name not in ("y", by)]
+
+    def run() -> pl.DataFrame:
+        return frame.group_by(by).agg(import_module("polars_ds").lin_reg(*terms, target="y", add_bias=True))
+
+    def read(outcome: pl.DataFrame) -> dict[str, Any]:
+        # The intercept comes last.
+        return {"coefficients": np.roll(outcome.sort(by)[:, 1].to_list(), 1, -1)}
+
+    return Side("polars-ds", run, read)
+
+
 def pyfixest(frame: pl.DataFrame, formula: str, vcov: str | dict[str, str] = "iid") -> Side:
     table = frame.to_pandas()
 

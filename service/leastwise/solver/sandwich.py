@@ -18,7 +18,7 @@ NOISE = 1e-13
 # B B' is the robust covariance and a share of the classical one, which keeps it whole where the meat is singular.
 # The share must lift the noise of the scores, 1e-28 times the amplification, no higher than NOISE.
 _SHARE_FOR_EACH_AMPLIFICATION = 1e-15
-_SHARES = (1e-6, 1.0)
+_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,10 +77,10 @@ def sandwich_of(
     for group, moves in (changes or {}).items():
         robust[group] = add(robust[group], _squared(moves * units[group]))
 
-    if definite:
-        share = (_SHARE_FOR_EACH_AMPLIFICATION * solution.amplification).clip(*_SHARES)
-    else:
-        share = 1 + 2 * np.linalg.norm(whitened[:, HIGH], axis=(1, 2)).reshape(groups, targets).max(1)
+    share = np.maximum(_SHARE_FOR_EACH_AMPLIFICATION * solution.amplification, _LEAST_SHARE)
+    if not definite:
+        # Enough to outweigh any negative variance.
+        share += 1 + 2 * np.linalg.norm(whitened[:, HIGH], axis=(1, 2)).reshape(groups, targets).max(1)
     # A power of two, by which extended numbers multiply exactly.
     share = np.exp2(np.ceil(np.log2(share)))[:, None, None, None]
     mean = cross(extend(np.full((1, targets, 1), 1 / targets)), robust.swapaxes(1, 2).reshape(groups, 2, targets, -1))
