@@ -11,7 +11,7 @@ from leastwise import costs
 from leastwise.budget import reserve
 from leastwise.design.design import Design
 from leastwise.design.encoding import encode, level_codes
-from leastwise.design.frame import Frame
+from leastwise.design.frame import Frame, MatrixFrame
 from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.limits import enforce
 from leastwise.model.covariance import positive
@@ -49,13 +49,22 @@ def predict(
     """(1 or 4, t, n) the predictions, then for an interval its two bounds and the standard errors of the mean."""
     design, targets = model.design, len(model.design.target_labels)
     reserve_predictions(given.count, len(design.columns), targets, interval is not None)
-    frame, rows, kept, notices = _usable(design, given, refuses_unseen)
+    ranges = np.ascontiguousarray(model.tally.ranges[0])
+
+    def project(rows: Rows) -> Predictions:
+        return model.projection.predict(rows, ranges if design.plain else None, _forms(model) if interval else None)
+
+    frame, kept, notices, found = given, None, list[Notice](), None
+    # To look for gaps in a matrix takes as long as to predict from it, which shows whether there are any.
+    if isinstance(given, MatrixFrame) and design.formula.ones is None and interval is None:
+        found = project(encode(design, given, np.array([0, given.count]), targets=False))
+    if found is None or not found.usable:
+        frame, rows, kept, notices = _usable(design, given, refuses_unseen)
+        found = project(rows)
 
     def numbers_of(marked: Flags) -> Indices:
         return np.flatnonzero(marked) if kept is None else kept[marked]
 
-    ranges = np.ascontiguousarray(model.tally.ranges[0])
-    found = model.projection.predict(rows, ranges if design.plain else None, _forms(model) if interval else None)
     outside, columns = (found.outside, found.columns_outside) if design.plain else _outside(design, frame, ranges)
     if np.count_nonzero(columns):
         names = [design.numeric_inputs[place] for place in np.flatnonzero(columns).tolist()]

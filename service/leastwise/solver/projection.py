@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class Predictions(NamedTuple):
     outside: Flags  # (n,) rows beyond the ranges
     undetermined: Flags  # (n,) rows that break a dependency among the fitted columns
     columns_outside: Flags  # (w - 1,)
+    usable: bool  # no value was missing or too large
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +100,13 @@ class Projection:
         values, found = np.empty((targets, rows.count)), np.empty((spreads, rows.count))
         flags = np.empty((2, rows.count), np.bool_)
 
-        def work(block: Block) -> Flags:
+        def work(block: Block) -> tuple[Flags, bool]:
             m, outside = len(block.X), np.zeros((rows.width - 1, WIDTH))
             results = np.empty((targets, m)), np.empty((spreads, m)), np.empty((2, m))
-            kernels.predict(block.X, shift, matrix, squares, nulls, slack, bounds, *results, outside)
+            usable = kernels.predict(block.X, shift, matrix, squares, nulls, slack, bounds, *results, outside)
             values[:, block.rows], found[:, block.rows] = results[:2]
             np.greater(results[2], 0, flags[:, block.rows])
-            return np.asarray(outside.any(1))
+            return np.asarray(outside.any(1)), usable
 
-        # Masks add as `or` does.
-        (columns,) = rows.sum(work)
-        return Predictions(values, found, flags[0], flags[1], columns)
+        columns, usable = zip(*rows.map(work), strict=True)
+        return Predictions(values, found, flags[0], flags[1], reduce(np.logical_or, columns), all(usable))

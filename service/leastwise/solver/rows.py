@@ -19,8 +19,9 @@ NO_WEIGHTS: Floats = np.empty(0)
 NO_LOWS: Floats = np.empty((0, 0))
 
 _CELLS_IN_BLOCK = 1 << 19
-# A block's outcome is a square matrix, which it takes some thousands of rows to be worth adding up.
-_FEWEST_ROWS = 5120
+# A block's outcome is a square matrix, which it takes some thousands of rows to be worth adding up. The widest
+# blocks make do with fewer, since work can stop only between blocks.
+_FEWEST_ROWS, _FEWEST_WIDE_ROWS, _WIDE = 5120, 1536, 1200
 _MOST_ROWS = 1 << 15
 # Multiplications from which two threads are quicker than one.
 _WORTH_SHARING = 20_000_000
@@ -60,7 +61,7 @@ class Rows:
     targets: int
     read: Callable[[slice], Values]
     weights: Floats | None = None
-    fewest_in_block: int = _FEWEST_ROWS
+    fewest_in_block: int = 0
 
     @classmethod
     def of(cls, X: Floats, y: Floats | None = None, starts: Indices | None = None) -> "Rows":
@@ -100,7 +101,8 @@ class Rows:
     def _spans(self) -> list[tuple[slice, slice]]:
         """The rows and the groups of each block."""
         k, count, groups = self.width + self.targets, self.count, len(self.starts) - 1
-        most = max(min(_CELLS_IN_BLOCK // k, _MOST_ROWS), self.fewest_in_block)
+        fewest = max(_FEWEST_WIDE_ROWS if k > _WIDE else _FEWEST_ROWS, self.fewest_in_block)
+        most = max(min(_CELLS_IN_BLOCK // k, _MOST_ROWS), fewest)
         if count <= most and count * self.width * k < _WORTH_SHARING:
             return [(slice(0, count), slice(0, groups))]
         spans, group = [], 0

@@ -70,7 +70,9 @@ def _bartlett(scores: Floats, lags: int, starts: Indices | None = None) -> Exten
     spaced = starts + lags * np.arange(len(starts))
     padded = np.zeros((targets, spaced[-1] + lags + 1, q))
     padded[:, lags + 1 + np.arange(count) + (spaced - starts)[:-1].repeat(np.diff(starts))] = scores
+    checkpoint()
     running = np.cumsum(padded, 1, out=padded)
+    checkpoint()
     windows = running[:, lags + 1 :] - running[:, : -lags - 1]
     return products(windows, spaced, np.full(len(starts) - 1, 1 / (lags + 1)))
 
@@ -154,9 +156,10 @@ class Scorer:
             count = len(block.X)
             scores = np.zeros((rows.targets, count, self.solution.q))
             self._add(block, self._weighted_residuals(block, measure(block, self.solution)), np.arange(count), scores)
+            checkpoint()
             return Serial.of(scores, block.starts, lags)
 
-        parts = replace(rows, fewest_in_block=max(lags, rows.fewest_in_block)).sum(of_block)
+        parts = replace(rows, fewest_in_block=lags).sum(of_block)
         return replace(parts[0], meat=np.concatenate([part.meat for part in parts]))
 
     def clustered(self, rows: Rows, cells: Indices, count: int) -> Floats:

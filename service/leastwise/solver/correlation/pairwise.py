@@ -84,7 +84,7 @@ def pair_moments(series: Floats) -> PairMoments:
     deviations, exponent, origin, offset = _centre(series, present)
     size = len(series)
     count, sums, raw_squares, products = np.zeros((4, size, size))
-    step = max(2048, BATCH_CELLS // size)
+    step = max(512, BATCH_CELLS // size)
     for start in range(0, series.shape[1], step):
         checkpoint()
         block, marks = deviations[:, start : start + step], present[:, start : start + step].astype(np.float64)

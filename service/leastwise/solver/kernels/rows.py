@@ -42,11 +42,17 @@ _KEPT_DEPENDENCY = 1e-10
 @kernel
 def are_usable(values: Read1) -> bool:
     """Whether there is no NaN, and nothing beyond LARGEST."""
-    largest = spoilt = zero = repeat(0.0)
+    faults = repeat(0.0)
     for at in range(0, len(values), WIDTH):
-        lanes = load(values, (at,))
-        largest, spoilt = greater(largest, size(lanes)), fma(lanes, zero, spoilt)
-    return bool(total(greater(zero, largest - repeat(LARGEST)) + spoilt) == 0)
+        faults = faults + _fault(load(values, (at,)))
+    return bool(total(faults) == 0)
+
+
+@step
+def _fault(values: Lanes) -> Lanes:
+    """Zero for a usable value. A NaN, times zero, stays one."""
+    zero = repeat(0.0)
+    return fma(values, zero, greater(zero, size(values) - repeat(LARGEST)))
 
 
 @step
@@ -173,21 +179,23 @@ def predict(
     spreads: Write2,
     excesses: Write2,
     outside: Write2,
-) -> None:
-    """Predictions for new rows. `matrix` (q + t, w) leads from a shifted row to its coordinates and its fit.
+) -> bool:
+    """Predictions for new rows, and whether they were all usable.
 
+    `matrix` (q + t, w) leads from a shifted row to its coordinates and its fit.
     Unless `spreads` is empty, it gets the length of the coordinates, then each of the `forms` of their direction.
     excesses[0] gets how far a row lies outside the `ranges` (2, w - 1), if there are any, and `outside` (w - 1, 8) the
     same for each column. excesses[1] gets how far a row breaks one of the dependencies, `nulls` (d, w).
     """
     n, w, q = len(X), matrix.shape[1], len(matrix) - len(predictions)
     values, coordinates = np.empty((w, WIDTH)), np.empty((q, WIDTH))
-    zero = repeat(0.0)
+    zero = faults = repeat(0.0)
     store(values, (0, 0), repeat(1.0))
     for row in range(0, n, WIDTH):
         beyond = zero
         for i in range(w - 1):
             x = load_down(X, row, n, i)
+            faults = faults + _fault(x)
             store(values, (i + 1, 0), x - repeat_at(shift, (i + 1,)))
             if len(ranges):
                 excess = greater(repeat_at(ranges, (0, i)) - x, x - repeat_at(ranges, (1, i)))
@@ -221,3 +229,4 @@ def predict(
             store(spreads, (0, row), root(squares) * largest)
             for form in range(len(forms)):
                 store(spreads, (1 + form, row), _quadratic_form(coordinates, forms[form]) / squares)
+    return bool(total(faults) == 0)
