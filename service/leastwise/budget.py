@@ -34,7 +34,3 @@ def checkpoint() -> None:
     """A place where long work may be stopped. Call it between blocks."""
     if (current := supervisor.get()) is not None:
         current.check()
-
-
-def claim(memory: int, operations: float = 0) -> None:
-    reserve(Cost(memory, operations))

@@ -175,7 +175,7 @@ _ENTRIES = [
         request="schemas.requests:MergeRequest",
         result="schemas.results:FitResult",
         arguments=("models",),
-        options="schemas.options:ReportOptions",
+        options="schemas.options:MergeOptions",
     ),
     StoreOperation(
         name="list_models",

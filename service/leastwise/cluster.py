@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.schemas.options import ReadOptions
 from leastwise.tables.chunks import Chunks, Outcome
-from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
-from leastwise.tables.leading import Leading
 from leastwise.tables.sources import as_table
+from leastwise.tables.table import Table
 
 Item = TypeVar("Item")
 
 _SECONDS_TO_CONNECT = 15
+_ROWS_OF_HEAD = 1000
 
 
 def with_chunks(options: dict[str, Any]) -> dict[str, Any]:
@@ -33,20 +33,19 @@ class Partitions(Chunks):
     def __init__(self, frame: Any, hints: Hints) -> None:
         self._partitions, self._hints = frame.to_delayed(), hints
 
-    def first(self) -> Table:
-        # Some rows are enough to settle what the columns hold, so a whole partition need not travel.
-        head = cache(lambda number: as_table(self._partitions[number].head(1000).compute(), self._hints))
-        return Leading(lambda: map(head, range(len(self._partitions))))
+    def head(self) -> Table:
+        # What some rows leave open is settled by a pass over all, so a whole partition need not travel.
+        return as_table(self._partitions[0].head(_ROWS_OF_HEAD).compute(), self._hints)
 
-    def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
+    def visit(self, work: Callable[[Table], Outcome]) -> Iterator[Outcome]:
         dask = import_module("dask")
-        visit = dask.delayed(partial(_visit, step, self._hints))
-        yield from dask.compute(*(visit(number, partition) for number, partition in enumerate(self._partitions)))
+        task = dask.delayed(partial(_on_partition, work, self._hints))
+        yield from dask.compute(*(task(number, partition) for number, partition in enumerate(self._partitions)))
 
 
-def _visit(step: Callable[[Table], Outcome], hints: Hints, number: int, partition: Any) -> Outcome:
+def _on_partition(work: Callable[[Table], Outcome], hints: Hints, number: int, partition: Any) -> Outcome:
     try:
-        return step(as_table(partition, hints))
+        return work(as_table(partition, hints))
     except LeastwiseError as error:
         detail = f"In partition {number:,}: {error.detail}"
         raise LeastwiseError(error.code, detail, loc=error.loc, columns=error.columns) from None

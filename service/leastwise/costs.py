@@ -39,6 +39,84 @@ def stored_documents(size: int) -> Cost:
 
 # Reading
 
+# A step of Python takes about as long as this many operations of a matrix product.
+_PYTHON_STEP = 1_000
+# A short string, with its place in a list and in a dict.
+_WORD_BYTES = 160
+
+
+def decoding_text(size: int) -> Cost:
+    """A file as a Python string, of up to 4 bytes a character, and again as UTF-8."""
+    return Cost(7 * size, 20.0 * size)
+
+
+def decoding_json(size: int, values: int, containers: int, strings: int) -> Cost:
+    """The general decoder makes an object of everything, from two copies of the text."""
+    return Cost(3 * size + 48 * values + 120 * containers + 80 * strings, 300.0 * size)
+
+
+def decoding_json_numbers(size: int, numbers: int) -> Cost:
+    return Cost(FLOAT_BYTES * numbers, 10.0 * size)
+
+
+def gathering_records(cells: int) -> Cost:
+    """Each cell is held in a run, and again in its whole column."""
+    return Cost(2 * FLOAT_BYTES * cells, 500.0 * cells)
+
+
+def parsing_delimited(size: int, cells: int) -> Cost:
+    """The used cells as text with their offsets, then as numbers, each in blocks and whole."""
+    return Cost(size + 4 * FLOAT_BYTES * cells, 20.0 * size)
+
+
+def rewriting_delimited(size: int) -> Cost:
+    """The rows in a growing buffer and in its copy, with a line number for each."""
+    return Cost(6 * size, 300.0 * size)
+
+
+def decoding_columns(cells: int, stored_bytes: int) -> Cost:
+    """Inflated pages, the batches that they make, and each column joined and converted."""
+    return Cost(2 * stored_bytes + 3 * FLOAT_BYTES * cells, 50.0 * cells + 10.0 * stored_bytes)
+
+
+def next_batch(size: int) -> Cost:
+    """Room for another batch of text like the last, and for finding its distinct words."""
+    return Cost(4 * size, 10.0 * size)
+
+
+def walking_messages(size: int) -> Cost:
+    """An Arrow body is used where it lies."""
+    return Cost(0, size)
+
+
+def decoding_footer(size: int) -> Cost:
+    """A few bytes of a Parquet footer can describe a column chunk, which takes hundreds in memory."""
+    return Cost(100 * size, 2_000.0 * size)
+
+
+def listing_words(count: int, text_bytes: int) -> Cost:
+    """Distinct words as Python strings."""
+    return Cost(_WORD_BYTES * count + 4 * text_bytes, 5.0 * _PYTHON_STEP * count)
+
+
+def interpreting_words(count: int) -> Cost:
+    """Each word is tidied, shaped and parsed, and even a short column takes some hundreds of steps."""
+    return Cost(3 * _WORD_BYTES * count, _PYTHON_STEP * (40.0 * count + 2_000))
+
+
+def loading_workbook(allowance: int, size: int) -> Cost:
+    """The loader may use its allowance, and its cells then come over as bytes and become objects again."""
+    return Cost(2 * allowance, 300.0 * size)
+
+
+def inflating(size: int) -> Cost:
+    return Cost(2 * size, 50.0 * size)
+
+
+def stacking_columns(cells: int) -> Cost:
+    return Cost(FLOAT_BYTES * cells)
+
+
 # Fitting and predicting
 
 # An extended number is two floats, and an operation on such numbers takes as long as this many plain ones.

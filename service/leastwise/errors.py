@@ -133,8 +133,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return "" if closest is None else f" Did you mean {quote(closest)}?"
 
 
-def unknown_column(name: str, known: Sequence[str], loc: Sequence[str | int] = ()) -> LeastwiseError:
+def unknown_column(name: str, known: Sequence[str], loc: Sequence[str | int] = (), advice: str = "") -> LeastwiseError:
     detail = f"The data has no column {quote(name)}.{did_you_mean(name, known)}"
     if known:
         detail += f" The columns are {listing(known)}."
-    return LeastwiseError("unknown_column", detail, loc=loc, columns=[name])
+    return LeastwiseError("unknown_column", detail + advice, loc=loc, columns=[name])

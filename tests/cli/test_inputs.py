@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from leastwise.cli import inputs
-from leastwise.tables.streams import split
+from leastwise.tables.disk.splitting import split
 from numpy.testing import assert_allclose
 
 
@@ -95,6 +95,9 @@ def test_a_first_file_that_says_little_does_not_settle_what_a_column_holds(reply
     assert_same(found, expected, "coefficients" if command[0] == "fit" else "correlation")
 
 
-def test_a_factor_of_numbers_in_one_file_and_words_in_another_is_refused(run):
+def test_a_factor_of_numbers_in_one_file_and_words_in_another_is_text_as_in_one_file(reply):
     Path("z.csv").write_text("y,x,z,kind,firm\n1,2,3,b,head\n")
-    assert "'firm' holds numbers in some" in run("fit", "all.csv", "z.csv", "y ~ factor(firm)", status=1).stderr
+    Path("joined.csv").write_text(Path("all.csv").read_text() + "1,2,3,b,head\n")
+    found, expected = (reply("fit", *names, "y ~ factor(firm)") for names in (["all.csv", "z.csv"], ["joined.csv"]))
+    assert found["terms"] == expected["terms"]
+    assert_same(found, expected, "coefficients")

@@ -159,11 +159,3 @@ def test_a_series_of_weights_in_another_order_is_refused():
     assert refused("shape_mismatch", leastwise.fit, "y ~ x", data, sample_weights=data.w[::-1]).loc == [
         "sample_weights"
     ]
-
-
-@pytest.mark.parametrize("spelling", ["B", "b.", " b", "ｂ"])
-def test_levels_that_look_alike_draw_a_warning(spelling):
-    data = survey()
-    data.loc[:20, "g"] = spelling
-    assert codes(leastwise.fit("y ~ g", data)) == ["similar_levels"]
-    assert codes(leastwise.fit("y ~ g", data, by="h").groups[0]) == ["similar_levels"]

@@ -16,10 +16,10 @@ from tests.synthetic import refused, survey
 class Frames(Chunks):
     frames: list
 
-    def first(self):
+    def head(self):
         return as_table(self.frames[0], Hints())
 
-    def map(self, step):
+    def visit(self, step):
         return (step(as_table(frame, Hints())) for frame in self.frames)
 
 

@@ -88,14 +88,21 @@ def test_a_pandas_index_is_no_variable():
 @pytest.mark.parametrize("media_type", [PARQUET, ARROW_FILE, ARROW_STREAM])
 @pytest.mark.parametrize(
     "column",
-    [pa.array(np.zeros(300_000)), pa.array(["a" * 2_000_000]), pa.array(["a" * 9000] * 500).dictionary_encode()],
-    ids=["rows", "one string", "a repeated string"],
+    [pa.array(np.zeros(300_000)), pa.array(["a" * 2_000_000])],
+    ids=["rows", "one string"],
 )
 def test_expansion_is_limited(limit, media_type, column):
     body = written(pa.table({"x": column}), media_type, "zstd")
     assert len(body) < 20_000
     limit(max_expanded_bytes=1_000_000)
     assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(body, media_type).detail
+
+
+@pytest.mark.parametrize("media_type", [PARQUET, ARROW_FILE, ARROW_STREAM])
+def test_a_repeated_string_is_not_expanded(limit, media_type):
+    body = written(pa.table({"x": pa.array(["a" * 9000] * 500).dictionary_encode()}), media_type, "zstd")
+    limit(max_expanded_bytes=1_000_000)
+    assert table_of(body, media_type).column("x").levels == ["a" * 9000]
 
 
 def test_a_sheet_keeps_every_digit_and_finds_its_header():
@@ -154,9 +161,9 @@ def rezipped(body, change):
 
 def test_a_workbook_is_measured_before_it_is_read(limit):
     body = workbook([["x", "y"], [1, 2]])
-    assert (
-        "LEASTWISE_MAX_CELLS" in refusal(rezipped(body, lambda xml: xml.replace(b'"B2"', b'"XFD1048576"')), XLSX).detail
-    )
+    for far in (b'"XFD1048576"', b'"CA1048576"'):
+        error = refusal(rezipped(body, lambda xml, far=far: xml.replace(b'"B2"', far)), XLSX)
+        assert "LEASTWISE_MAX_EXPANDED_BYTES" in error.detail
     limit(max_expanded_bytes=1_000_000)
     assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(rezipped(body, lambda xml: xml + b" " * 2_000_000), XLSX).detail
     assert "LEASTWISE_MAX_EXPANDED_BYTES" in refusal(workbook([["x"]] + [["a" * 9000]] * 200), XLSX).detail
@@ -174,7 +181,7 @@ def test_shared_strings_count_each_time_that_they_are_used(limit):
     assert read(with_shared_string([[77], [1]], "x"), XLSX) == {"x": [1]}
     limit(max_expanded_bytes=1_000_000)
     assert refusal(with_shared_string([[77]] * 200, "a" * 9000), XLSX).code == "too_large"
-    assert refusal(with_shared_string([[77], [1]], "x", count=4 * 10**9), XLSX).code == "too_large"
+    assert read(with_shared_string([[77], [1]], "x", count=4 * 10**9), XLSX) == {"x": [1]}
 
 
 def damaged(body, rng):

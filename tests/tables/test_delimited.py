@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime
 
 import pytest
 from leastwise.errors import LeastwiseError
-from leastwise.tables import layout
 
 from tests.tables.reading import contents, listed, read, refusal, table_of
 
@@ -177,10 +176,12 @@ def test_what_first_appears_late_is_still_read(last, value):
     assert read(f"x,y\n{ROWS * 3}{last}\n")["x"][-2:] == [499, value]
 
 
-def test_na_values_replace_the_usual_marks():
+def test_na_values_add_to_the_usual_marks_or_with_an_empty_entry_replace_them():
     text = "g;x\nNA;-200,0\nUS;\nzz;1,5\n"
-    assert read(text, na_values=["-200", "zz"]) == {"g": ["NA", "US", None], "x": [None, None, 1.5]}
-    assert refusal("x\n1\n2\nNA\n", na_values=["-200"]).code == "invalid_value"
+    assert read(text, na_values=["-200", "zz"]) == {"g": [None, "US", None], "x": [None, None, 1.5]}
+    assert read(text, na_values=["-200", "zz", ""]) == {"g": ["NA", "US", None], "x": [None, None, 1.5]}
+    assert refusal("x\n1\n2\nNA\n", na_values=["-200", ""]).code == "invalid_value"
+    assert refusal("x\n1.5\n2\nnan\n", na_values=[""]).code == "invalid_value"
 
 
 def test_blank_rows_between_data_are_kept_on_request():
@@ -191,8 +192,11 @@ def test_blank_rows_between_data_are_kept_on_request():
 
 def test_levels_are_numbers_or_the_text_as_written():
     table = table_of(f"k,id\n007,{2**60}\n10,{2**60 + 1}\n")
-    assert table.categories("k").levels == [7, 10]
-    assert table.categories("k", text=True).levels == ["007", "10"]
+    assert table.categories("k").levels == ["007", "10"]
+    assert table_of("k\n9.0\n10.0\n-\n").categories("k").levels == [9, 10]
+    assert table_of("k\n9.0\n10.0\n").categories("k", text=True).levels == ["10.0", "9.0"]
+    assert table_of("k\n1.1\n1.10\n1.2\n").categories("k").levels == ["1.1", "1.10", "1.2"]
+    assert table_of(f"k\n{2**70}\n{2**70 + 1}\n").categories("k").levels == [2**70, 2**70 + 1]
     assert table.categories("id").levels == [2**60, 2**60 + 1]
     assert table_of("k\n1\n2\n3+\n").categories("k").levels == ["1", "2", "3+"]
 
@@ -260,9 +264,7 @@ def test_any_bytes_give_a_table_or_our_own_error():
     assert outcomes == {"read", "invalid_file", "invalid_value"}
 
 
-@pytest.mark.parametrize("block", [3, 64, 65])
-def test_rows_are_found_across_blocks(monkeypatch, block):
-    monkeypatch.setattr(layout, "_BLOCK", block)
+def test_lines_are_counted_through_fields_of_several():
     text = "g,x\r\n" + '"a,""\r\nb",1\r\n\r\nc,"2"\r\n' * 40
     assert read(text + 'd,"3"') == {"g": ['a,"\r\nb', "c"] * 40 + ["d"], "x": [1, 2] * 40 + [3]}
     assert "in line 162" in refusal(text + "d,oops").detail
@@ -285,8 +287,3 @@ def test_levels_wanted_as_text_stay_as_written_in_a_batch_that_has_only_dates():
         "13/01/2020",
         "01/02/2020",
     ]
-
-
-def test_many_short_columns_of_words_announce_their_cost(supervised):
-    read({f"v{column}": ["1,5", "2,5"] for column in range(20)})
-    assert sum(cost.operations for cost in supervised.costs) >= 1e8

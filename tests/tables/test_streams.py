@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from leastwise.cli.inputs import Files
 from leastwise.errors import LeastwiseError
+from leastwise.tables.disk.splitting import split
 from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, PARQUET
 from leastwise.tables.hints import Hints
-from leastwise.tables.streams import split
 
 from tests.tables.reading import contents
 from tests.tables.test_binary_files import workbook, written
@@ -39,22 +40,35 @@ def pieces_of(tmp_path, content, name="a.csv", size=500, keep_blank_rows=False):
     return split([str(tmp_path / name)], Hints(), keep_blank_rows, size)
 
 
+def copied(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
 def joined(pieces):
-    """Each piece is read as another process would read it."""
-    parts = [contents(pickle.loads(pickle.dumps(piece)).table()) for piece in pieces]
+    files = Files(pieces, lambda work, pieces: (copied(work)(copied(piece)) for piece in pieces))
+    contents(files.first())
+    parts = list(files.map(contents))
     return {name: [value for part in parts for value in part[name]] for name in parts[0]}
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_the_pieces_make_the_file(tmp_path, name):
     pieces = pieces_of(tmp_path, FILES[name], name)
-    assert len(pieces) > 2
+    assert sum(piece.span.n_chunks for piece in pieces) > 2
     assert joined(pieces) == COLUMNS
 
 
-@pytest.mark.parametrize(("rows", "stops"), [(40, [80, 160, 240, 300]), (250, [125, 250, 300])])
-def test_parquet_is_cut_between_row_groups_unless_they_are_large(tmp_path, rows, stops):
-    assert [piece.stop for piece in pieces_of(tmp_path, written(ARROW, PARQUET, rows=rows), size=1500)] == stops
+@pytest.mark.parametrize(("rows", "lengths"), [(40, [80, 80, 80, 60]), (300, [94, 94, 94, 18])])
+def test_parquet_is_cut_between_row_groups_and_a_giant_one_is_streamed(tmp_path, rows, lengths):
+    pieces = pieces_of(tmp_path, written(ARROW, PARQUET, rows=rows), size=1500)
+    assert [table.n_rows for piece in pieces for table in piece.tables()] == lengths
+    assert joined(pieces) == COLUMNS
+
+
+def test_the_parts_of_a_giant_row_group_may_be_read_in_any_order(tmp_path):
+    [piece] = pieces_of(tmp_path, written(ARROW, PARQUET), size=300)
+    parts = [contents(table) for table in reversed(list(piece.tables()))]
+    assert [value for part in reversed(parts) for value in part["g"]] == COLUMNS["g"]
 
 
 def test_a_workbook_or_a_json_document_is_one_piece(tmp_path):
@@ -76,9 +90,9 @@ def test_a_late_row_settles_the_marks_and_the_date_order_for_every_piece(tmp_pat
 
 
 def test_a_date_order_cannot_change_within_a_file(tmp_path):
-    pieces = pieces_of(tmp_path, "d,x\n" + "13/01/1970,1\n" * 100 + "01/13/1970,1\n" * 100)
+    pieces = pieces_of(tmp_path, "d,x\n" + "13/01/1970,1\n14/01/1970,1\n" * 50 + "01/13/1970,1\n" * 100)
     with pytest.raises(LeastwiseError, match="'01/13/1970'"):
-        pieces[-1].table().numbers("d", "date")
+        joined(pieces)
 
 
 @pytest.mark.parametrize(("name", "header", "row"), [("a.csv", "x\n\n", "1\n"), ("a.jsonl", "\n", '{"x": 1}\n')])
@@ -90,7 +104,7 @@ def test_blank_rows_between_pieces_are_kept_on_request(tmp_path, name, header, r
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.csv", "Title\nx,y\n" + "1,2\n" * 997 + "3O,1\n", "a.csv: Column 'x' has '3O' in line 1,000"),
+        ("a.csv", "Title\nx,y\n" + "1,2\n" * 997 + "3O,1\n", "Column 'x' has '3O' in line 1,000 of "),
         ("a.csv", "x,y\n" + "1,2\n" * 998 + "3\n", "a.csv: Line 1,000 has 1 field"),
         ("a.jsonl", '{"x": 1}\n' * 999 + "{", "a.jsonl: The JSON is not valid at line 1,000"),
         ("a.parquet", written(pa.table({"x": [1] * 999 + [np.inf]}), PARQUET), "infinite in row 999"),
@@ -120,4 +134,4 @@ def test_pieces_of_parquet_keep_pandas_categories_of_numbers(tmp_path):
     content = pd.DataFrame({"k": pd.Categorical([9, 10] * 100)}).to_parquet(row_group_size=50)
     pieces = pieces_of(tmp_path, content, "a.parquet")
     assert len(pieces) > 1
-    assert all(piece.table().column("k").levels == [9, 10] for piece in pieces)
+    assert all(table.column("k").levels == [9, 10] for piece in pieces for table in piece.tables())

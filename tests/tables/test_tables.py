@@ -111,17 +111,17 @@ def test_levels_sort_by_code_point_or_by_value():
 
 
 @pytest.mark.parametrize(
-    "frame",
+    ("frame", "levels"),
     [
-        pd.DataFrame({"k": pd.Categorical([10, None, 2], categories=[99, 10, 2])}),
-        pl.DataFrame({"k": ["10", None, "2"]}, schema={"k": pl.Categorical}),
-        pl.DataFrame({"k": ["10", None, "2"]}, schema={"k": pl.Enum(["99", "10", "2"])}),
+        (pd.DataFrame({"k": pd.Categorical([10, None, 2], categories=[99, 10, 2])}), [10, 2]),
+        (pl.DataFrame({"k": ["10", None, "2"]}, schema={"k": pl.Categorical}), [2, 10]),
+        (pl.DataFrame({"k": ["10", None, "2"]}, schema={"k": pl.Enum(["99", "10", "2"])}), [10, 2]),
     ],
 )
-def test_a_declared_category_is_one_even_of_numbers(frame):
+def test_a_declared_category_is_one_even_of_numbers(frame, levels):
     column = table_of(frame).column("k")
     assert isinstance(column, Categories)
-    assert (column.levels, listed(column)) == ([2, 10], [10, None, 2])
+    assert (column.levels, listed(column)) == (levels, [10, None, 2])
     assert listed(table_of(frame).numbers("k")) == [10, None, 2]
 
 

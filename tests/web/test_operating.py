@@ -40,7 +40,7 @@ def test_workers_share_the_cores(guarded):
     workers = guarded.workers(2)
     for pid in workers:
         environment = psutil.Process(pid).environ()
-        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
             assert environment[name] == os.environ.get(name, "1")
 
 

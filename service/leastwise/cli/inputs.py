@@ -17,14 +17,14 @@ from leastwise.cli.terminal import progress
 from leastwise.errors import LeastwiseError, NeedsAllRows, quote
 from leastwise.schemas.options import ReadOptions, refusal
 from leastwise.tables.chunks import Chunks, Outcome
-from leastwise.tables.columns import Table
+from leastwise.tables.disk.pieces import Piece
+from leastwise.tables.disk.splitting import split
 from leastwise.tables.hints import Hints
-from leastwise.tables.leading import Leading
-from leastwise.tables.streams import Piece, split
+from leastwise.tables.table import Table
 
-# A file of up to this many pieces is read whole, so that the options that can't stream work on it.
-_MOST_PIECES_WHOLE = 4
-_PIECES_AT_ONCE = 2
+# A file of up to this many chunks is read whole, so that the options that can't stream work on it.
+_MOST_CHUNKS_WHOLE = 4
+_CHUNKS_AT_ONCE = 2
 
 Spread = Callable[[Callable[[Piece], Any], Sequence[Piece]], Iterator[Any]]
 
@@ -63,7 +63,7 @@ class Inputs:
                 yield Files(pieces, spread)
         elif len(self.paths) > 1:
             yield Files(pieces)
-        elif len(pieces) > _MOST_PIECES_WHOLE and not self.in_memory:
+        elif _count_chunks(pieces) > _MOST_CHUNKS_WHOLE and not self.in_memory:
             try:
                 yield Files(pieces)
             except NeedsAllRows as error:
@@ -71,7 +71,7 @@ class Inputs:
                 raise
         else:
             with progress("Working"):
-                yield Piece(pieces[0].source, pieces[0].start, pieces[-1].stop, 0).table()
+                yield pieces[0].file.table()
 
 
 def _matches(pattern: str) -> list[str]:
@@ -86,43 +86,52 @@ def _matches(pattern: str) -> list[str]:
     return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), path), path))
 
 
-def _on_threads(work: Callable[[Piece], Outcome], pieces: Sequence[Piece]) -> Iterator[Outcome]:
-    """One piece is read while another is summed. No more are begun, so memory does not grow with the files."""
-    with ThreadPoolExecutor(_PIECES_AT_ONCE) as pool:
-        begun: deque[Future[Outcome]] = deque()
-        for piece in pieces:
-            begun.append(pool.submit(work, piece))
-            if len(begun) > _PIECES_AT_ONCE:
-                yield begun.popleft().result()
-        yield from (future.result() for future in begun)
+def _count_chunks(pieces: list[Piece]) -> int:
+    return sum(piece.span.n_chunks for piece in pieces)
 
 
 class Files(Chunks):
     """Pieces of files, visited here or wherever `spread` sends them."""
 
-    def __init__(self, pieces: list[Piece], spread: Spread = _on_threads, *, watched: bool = True) -> None:
+    def __init__(self, pieces: list[Piece], spread: Spread | None = None, *, watched: bool = True) -> None:
         self._pieces, self._spread, self._watched = pieces, spread, watched
         self._passes = 0
-        self._reading: dict[str, Any] | None = None
 
-    def first(self) -> Table:
-        return Leading(lambda: (piece.table() for piece in self._pieces))
+    @property
+    def is_single(self) -> bool:
+        return _count_chunks(self._pieces) == 1
 
-    def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
+    def head(self) -> Table:
+        piece = self._pieces[0]
+        return piece.file.table() if self.is_single else next(piece.tables())
+
+    def visit(self, work: Callable[[Table], Outcome]) -> Iterator[Outcome]:
+        if self.is_single and self._spread is None:
+            yield work(self.first())
+            return
         self._passes += 1
         label = "Reading" if self._passes == 1 else f"Reading, pass {self._passes}"
         with progress(label, sum(piece.size for piece in self._pieces), wanted=self._watched) as advance:
-            visits = self._spread(partial(_visit, step), self._pieces)
-            for piece, (outcome, reading) in zip(self._pieces, visits, strict=True):
-                self._reading = self._reading or reading
-                advance(piece.size)
+            for size, outcome in self._here(work) if self._spread is None else self._elsewhere(work, self._spread):
+                advance(size)
                 yield outcome
 
-    @property
-    def reading(self) -> dict[str, Any] | None:
-        return self._reading
+    def _here(self, work: Callable[[Table], Outcome]) -> Iterator[tuple[int, Outcome]]:
+        """One chunk is read while another is summed. No more are begun, so memory does not grow with the files."""
+        with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
+            begun: deque[tuple[int, Future[Outcome]]] = deque()
+            for piece in self._pieces:
+                for table in piece.tables():
+                    begun.append((piece.size // piece.span.n_chunks, pool.submit(work, table)))
+                    if len(begun) > _CHUNKS_AT_ONCE:
+                        size, future = begun.popleft()
+                        yield size, future.result()
+            yield from ((size, future.result()) for size, future in begun)
+
+    def _elsewhere(self, work: Callable[[Table], Outcome], spread: Spread) -> Iterator[tuple[int, Outcome]]:
+        for piece, outcomes in zip(self._pieces, spread(partial(_on_piece, work), self._pieces), strict=True):
+            yield from ((piece.size // len(outcomes), outcome) for outcome in outcomes)
 
 
-def _visit(step: Callable[[Table], Outcome], piece: Piece) -> tuple[Outcome, dict[str, Any] | None]:
-    table = piece.table()
-    return step(table), table.reading
+def _on_piece(work: Callable[[Table], Outcome], piece: Piece) -> list[Outcome]:
+    return [work(table) for table in piece.tables()]

@@ -19,9 +19,9 @@ from leastwise.report.summary import describe_warnings
 from leastwise.report.text import printable
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import PredictResult
-from leastwise.tables.columns import Table
 from leastwise.tables.files import CSV
 from leastwise.tables.json.encoder import encode_json
+from leastwise.tables.table import Table
 from leastwise.tables.writing import encode_table
 
 
@@ -30,7 +30,10 @@ def predict(request: PredictRequest, inputs: Inputs, as_json: bool) -> None:
     request = request.model_copy(update={"model": read_model(request.model)})
     # A bar would be drawn across the predictions if both went to the screen.
     files = Files(inputs.pieces(request, keep_blank_rows=True), watched=as_json or not sys.stdout.isatty())
-    results = _with_all_warnings(files.map(partial(_predict_chunk, request)))
+    if not files.is_single:
+        # What the first chunk decides about the columns, such as the order of day and month, the others obey.
+        _predict_chunk(request, files.first())
+    results = _with_all_warnings(files.map(partial(_predict_chunk, request)), files)
     if as_json:
         _write_json(results, files)
         return
@@ -44,7 +47,7 @@ def _predict_chunk(request: PredictRequest, table: Table) -> PredictResult:
     return predicting.predict(request.model_copy(update={"data": table}))
 
 
-def _with_all_warnings(results: Iterator[PredictResult]) -> Iterator[PredictResult]:
+def _with_all_warnings(results: Iterator[PredictResult], files: Files) -> Iterator[PredictResult]:
     """Each result with the warnings of all the rows so far, counted from the first file's first row."""
     found: dict[str, Notice] = {}
     start = 0
@@ -53,7 +56,7 @@ def _with_all_warnings(results: Iterator[PredictResult]) -> Iterator[PredictResu
             later = warning.shifted(start)
             found[later.code] = found[later.code].joined(later) if later.code in found else later
         start += len(result.predictions)
-        yield replace(result, warnings=list(found.values()))
+        yield replace(result, warnings=[*found.values(), *files.warnings(suspects=False)])
 
 
 def _write_json(results: Iterator[PredictResult], files: Files) -> None:

@@ -1,32 +1,32 @@
 """A Python caller's options as the parts of an HTTP request: JSON, with arrays and frames beside it as Arrow."""
 
-import io
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import orjson
 
 from leastwise.schemas.arrays import Floats, refuse_infinity
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import check_length
-from leastwise.tables.cells import Cells, Factor, Values, Words
 from leastwise.tables.files import ARROW_STREAM
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table, labels
+from leastwise.tables.table import Table
 
-if TYPE_CHECKING:
-    import polars as pl
+Attachment = tuple[str, bytes, str]  # file name, content, media type
 
-Part = tuple[str, bytes, str]  # file name, content, media type
+# Up to here, writing the numbers out costs less than a form and its Arrow part.
+_MOST_NUMBERS_AS_JSON = 10_000
 
 
-def pack(kind: type[Options], given: Mapping[str, Any]) -> tuple[str, dict[str, Part]]:
+def pack(kind: type[Options], given: Mapping[str, Any]) -> tuple[str, dict[str, Attachment]]:
     """The JSON object and the files that stand for a request. What is wrong with it is raised here, unsent."""
     request = kind.parse(given)
     members: dict[str, str] = {}
     arrays: dict[str, Floats] = {}
-    files: dict[str, Part] = {}
+    files: dict[str, Attachment] = {}
     for name in sorted(request.model_fields_set):
         value = getattr(request, name)
         if name in ("X", "y", "sample_weights") and _is_filled_array(value) and not isinstance(given.get(name), list):
@@ -35,15 +35,18 @@ def pack(kind: type[Options], given: Mapping[str, Any]) -> tuple[str, dict[str, 
         elif name == "data" and (text := _as_json(value)) is not None:
             members[name] = text
         elif name == "data":
-            files["file"] = _arrow(_columns(value, Hints.of(request)))
+            files["file"] = _table_as_arrow(as_table(value, Hints.of(request)))
         elif name == "cluster_ids":
             # Only which rows share a label matters, and numbers can say that whatever the labels are.
             codes = labels(value, name).codes
             members[name] = json.dumps(np.where(codes < 0, np.nan, codes).tolist())
         else:
             members[name] = json.dumps(value, default=_listed)
-    if arrays:
-        files["arrays"] = _arrow(_flattened(arrays))
+    if sum(array.size for array in arrays.values()) > _MOST_NUMBERS_AS_JSON:
+        files["arrays"] = _arrays_as_arrow(arrays)
+    else:
+        for name, array in arrays.items():
+            members[name] = orjson.dumps(np.ascontiguousarray(array), option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return "{" + ",".join(f'"{name}":{text}' for name, text in members.items()) + "}", files
 
 
@@ -64,51 +67,19 @@ def _as_json(table: Any) -> str | None:
         return None
 
 
-def _flattened(arrays: dict[str, Floats]) -> dict[str, Any]:
+def _arrays_as_arrow(arrays: dict[str, Floats]) -> Attachment:
+    from leastwise.tables.readers.columnar.arrow_writing import columns_as_arrow
+
     rows = len(next(iter(arrays.values())))
-    columns: dict[str, Any] = {}
+    columns: dict[str, Floats] = {}
     for name, array in arrays.items():
         check_length(name, len(array), rows)
         columns |= {name: array} if array.ndim == 1 else {f"{name}.{at}": each for at, each in enumerate(array.T)}
-    return columns
+    return "arrays.arrows", columns_as_arrow(columns), ARROW_STREAM
 
 
-def _columns(data: Any, hints: Hints) -> dict[str, Any]:
-    table = as_table(data, hints)
-    table.load(table.names)
-    return {name: _series(table.cells(name), table.n_rows) for name in table.names}
+def _table_as_arrow(table: Table) -> Attachment:
+    """The stored cells go as they are, so that the service decides what they mean just as a local fit would."""
+    from leastwise.tables.readers.columnar.arrow_writing import table_as_arrow
 
-
-def _series(cells: Cells, rows: int) -> "pl.Series":
-    """The column from which the service reads the same cells."""
-    import polars as pl
-
-    match cells:
-        case Values(values, "number"):
-            return pl.Series(values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values)
-        case Values(values, "date"):
-            return pl.Series(values, nan_to_null=True).cast(pl.Int32).cast(pl.Date)
-        case Values(values):
-            microseconds = np.round(values * 1e6)
-            # Nanoseconds reach only 292 years from 1970.
-            if np.array_equal(microseconds / 1e6, values, equal_nan=True) or np.nanmax(np.abs(values)) > 9e9:
-                return pl.Series(microseconds, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
-            return pl.Series(values * 1e9, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ns"))
-        case Words(codes, words, origin):
-            texts = pl.Series([*words, None], dtype=pl.String)
-            # Whole numbers that came as text would be read as codes, which these are not.
-            integers = texts.cast(pl.Int64, strict=False)
-            return (integers if origin == "numbers" and integers.null_count() == 1 else texts).gather(codes)
-        case Factor(codes, levels):
-            texts = _series(levels, int(codes.max(initial=-1)) + 1).cast(pl.String, strict=False)
-            return texts.extend_constant(None, 1).gather(codes).cast(pl.Categorical)
-    # Lists, like whatever it holds, fail only the request that uses them.
-    return pl.repeat([0], rows, dtype=pl.List(pl.Int8), eager=True)
-
-
-def _arrow(columns: dict[str, Any]) -> Part:
-    import polars as pl
-
-    stream = io.BytesIO()
-    pl.DataFrame(columns).write_ipc_stream(stream)
-    return "table.arrows", stream.getvalue(), ARROW_STREAM
+    return "table.arrows", table_as_arrow(table.reader), ARROW_STREAM

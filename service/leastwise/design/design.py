@@ -15,14 +15,17 @@ import numpy as np
 from leastwise.design.expressions import Scales
 from leastwise.design.formula import Formula, Product
 from leastwise.design.frame import Frame
-from leastwise.design.kinds import CATEGORICAL, Kinds, unit_of
+from leastwise.design.kinds import CATEGORICAL, Kinds, find_kinds, unit_of
 from leastwise.design.recurrence import Pass, learn_recurrence
 from leastwise.design.syntax import Node
-from leastwise.design.terms import Factor, Number, Term
+from leastwise.design.terms import Factor, Logical, Number, Term
 from leastwise.lazy import lazy
 from leastwise.limits import enforce
 from leastwise.solver.arrays import Floats, Indices
-from leastwise.tables.columns import Level, Table
+from leastwise.tables.columns import Level
+from leastwise.tables.conventions.dates import USUAL_FIRST_YEAR
+from leastwise.tables.conventions.labels import Known
+from leastwise.tables.table import Table
 
 INTERCEPT = "(Intercept)"
 
@@ -50,6 +53,9 @@ class Design:
     terms: tuple[Term, ...]  # the formula's, with what they have learned
     scales: Scales = field(default_factory=dict)
     centres: dict[int, Centre] = field(default_factory=dict)  # by place, for the numbers in `centred_products`
+    # For each column of dates, the first of the hundred years to which a two-digit year belongs.
+    first_years: dict[str, int] = field(default_factory=dict)
+    joins_similar: bool = False  # whether levels that differ only in case or a final stop were taken as one
 
     @classmethod
     def of(cls, formula: Formula, kinds: Kinds) -> "Design":
@@ -58,7 +64,37 @@ class Design:
         for place, term in enumerate(terms):
             if term.node.kind == "name" and kinds.get(term.node.text) in CATEGORICAL:
                 terms[place] = Factor(term.node, term.node)
+            elif term.node.kind == "name" and kinds.get(term.node.text) == "logical":
+                terms[place] = Logical(term.node, term.node)
         return cls(formula, kinds, tuple(terms))
+
+    @classmethod
+    def for_table(cls, formula: Formula, table: Table) -> "Design":
+        kinds = find_kinds(formula, table)
+        design = cls.of(formula, kinds)
+        if "logical" in kinds.values():
+            # Wherever false is left out, the dummy for true is the column itself.
+            for place, term in design.factors.items():
+                products = (product for product in formula.products if place in product)
+                if isinstance(term, Logical) and all(place in design.contrasts[product] for product in products):
+                    kinds[term.node.text] = "number"
+            design = cls.of(formula, kinds)
+        first_years = {name: table.first_year(name) for name, kind in kinds.items() if unit_of(kind) != "number"}
+        return replace(design, first_years=first_years, joins_similar=table.hints.on_similar_levels == "join")
+
+    def prepare(self, table: Table, names: list[str], *, grows: bool = False) -> None:
+        """Have a table of new rows find these columns, and read them as the fit's were read."""
+        table.match_names(names)
+        known = {}
+        for name, kind in self.kinds.items():
+            if unit_of(kind) != "number":
+                known[name] = Known(first_year=self.first_years.get(name, USUAL_FIRST_YEAR))
+        for factor in self.factors.values():
+            if factor.reads_categories:
+                name = factor.source.text
+                first_year = known[name].first_year if name in known else None
+                known[name] = Known(factor.levels, first_year, self.joins_similar, grows)
+        table.recall(known)
 
     def learn(self, passes_over: Callable[[Node, Scales], Pass]) -> "Design":
         """With what takes all the rows. `passes_over` gives the passes over the values of some arithmetic."""

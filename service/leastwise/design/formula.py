@@ -11,6 +11,7 @@ from leastwise.design.terms import Number, Term, arithmetic, read_term
 from leastwise.errors import quote, unknown_column
 from leastwise.lazy import lazy
 from leastwise.limits import enforce
+from leastwise.tables.table import Table
 
 # A product of terms, as their places. In R's words it is a term, and its parts are variables.
 Product = tuple[int, ...]
@@ -83,8 +84,29 @@ def _names(nodes: Iterable[Node]) -> list[str]:
 
 def read_formula(text: str, columns: Sequence[str], reserved: Iterable[str] = ()) -> Formula:
     """`.` stands for the `columns` that are neither on the left side nor `reserved` for another purpose."""
+    return _expanded(text, _sides(text, columns), columns, reserved)
+
+
+def formula_for(text: str, table: Table, reserved: Sequence[str]) -> Formula:
+    """The same for a table, whose columns take the names that mean them, as x may mean X."""
+    sides = _sides(text, table.names)
+    table.match_names([*(name for name in _names(sides) if name != "pi"), *reserved])
+    return _expanded(text, sides, table.names, reserved, table.reader.advice)
+
+
+def _sides(text: str, columns: Sequence[str]) -> tuple[Node, Node]:
     try:
         left, right = parse(text, "formula")
+    except Misreading as fault:
+        raise _with_backticks(fault, text, columns).located(text, "formula") from None
+    return left, right
+
+
+def _expanded(
+    text: str, sides: tuple[Node, Node], columns: Sequence[str], reserved: Iterable[str], advice: str = ""
+) -> Formula:
+    left, right = sides
+    try:
         if "pi" in text and "pi" not in columns:
             left, right = left.with_pi(), right.with_pi()
         stacked = left.kind == "call" and left.text == "cbind"
@@ -100,7 +122,7 @@ def read_formula(text: str, columns: Sequence[str], reserved: Iterable[str] = ()
     for node in (*targets, *(term.source for term in expansion.terms)):
         for name in node.columns():
             if name.text not in known:
-                raise unknown_column(name.text, columns, ["formula", name.at])
+                raise unknown_column(name.text, columns, ["formula", name.at], advice)
     places = {place: rank for rank, place in enumerate(sorted(set().union(*products)))}
     terms = tuple(expansion.terms[place] for place in places)
     ranked = tuple(tuple(sorted(places[place] for place in product)) for product in products)

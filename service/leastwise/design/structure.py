@@ -2,9 +2,9 @@
 
 from dataclasses import astuple, replace
 from functools import cache
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr, TypeAdapter
 
 from leastwise.design import syntax
 from leastwise.design.design import Centre, Design
@@ -12,12 +12,14 @@ from leastwise.design.formula import Formula
 from leastwise.design.kinds import Kind
 from leastwise.design.recurrence import Recurrence
 from leastwise.design.syntax import Node, branch
-from leastwise.design.terms import KINDS, Term, arithmetic, read_term
+from leastwise.design.terms import KINDS, Factor, Term, arithmetic, read_term
 from leastwise.limits import enforce
 
 # A column's name, or [kind, text, *parts].
 Tree = str | list[Any]
 
+# A longer declared order is kept only for the levels that occur.
+_LONGEST_ORDER = 1_000
 _PARTS = {"number": 0, "string": 0, "brackets": 1, "keyword": 1, "sign": 1}
 
 
@@ -36,6 +38,10 @@ class DesignStructure(BaseModel):
     stacked: bool = False
     ones: str | None = None
     kinds: dict[str, Kind] = {}
+    first_years: dict[str, Annotated[int, Field(ge=1, le=9900)]] = {}
+    joins_similar: bool = False
+    # [place, levels] for each factor whose data declared their order.
+    orders: list[tuple[int, list[StrictStr] | list[StrictInt | StrictFloat]]] = []
     centres: list[tuple[int, float, float]] = []
     # Of the learning calls that have no key of their own: scale() and orthogonal poly().
     recurrences: list[tuple[float, float, float, tuple[float, ...], tuple[float, ...]]] = []
@@ -49,8 +55,11 @@ class DesignStructure(BaseModel):
             key: dict(_states_adapter(key).validate_python(saved)) for key, saved in (self.model_extra or {}).items()
         }
 
+        orders = dict(self.orders)
         terms: list[Term] = []
         for place, term in enumerate(design.terms):
+            if isinstance(term, Factor) and place in orders:
+                term = replace(term, order=tuple(dict.fromkeys(orders.pop(place))))
             if term.saved_as:
                 term = term.restored(states[term.saved_as].pop(place))
             elif term.needs_all_rows:
@@ -58,8 +67,9 @@ class DesignStructure(BaseModel):
             terms.append(term)
         centres = {place: Centre(value, reach) for place, value, reach in self.centres}
         design = replace(design, terms=tuple(terms), scales=recurrences, centres=centres)
+        design = replace(design, first_years=self.first_years, joins_similar=self.joins_similar)
         design.check_size()
-        require(not any(states.values()) and all(scale.is_sound(1) for scale in recurrences.values()))
+        require(not orders and not any(states.values()) and all(scale.is_sound(1) for scale in recurrences.values()))
         require(sorted(centres) == design.centred_places and design.coefficients)
         return design
 
@@ -85,6 +95,13 @@ def structure_of(design: Design) -> dict[str, Any]:
         "stacked": formula.stacked,
         "ones": formula.ones,
         "kinds": {name: kind for name, kind in design.kinds.items() if kind != "number"},
+        "first_years": design.first_years,
+        "joins_similar": design.joins_similar,
+        "orders": [
+            [place, factor.order if len(factor.order) <= _LONGEST_ORDER else factor.levels]
+            for place, factor in design.factors.items()
+            if factor.order is not None
+        ],
     }
     for place, term in enumerate(design.terms):
         if term.saved_as:

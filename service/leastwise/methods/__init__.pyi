@@ -45,10 +45,13 @@ class Methods:
         separator: str | None = None,
         decimal: Literal['.', ','] | None = None,
         encoding: str | None = None,
+        header: bool = True,
         header_row: int | None = None,
+        last_row: int | None = None,
         sheet: str | None = None,
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> Fit:
         """Fit a linear model.
 
@@ -106,14 +109,20 @@ class Methods:
             The decimal mark.
         encoding : str | None
             The encoding of a text file, such as cp1252.
+        header : bool
+            Whether a row names the columns; if not, they are V1, V2 and so on. Default: True.
         header_row : int | None
             The line or row that holds the column names, from 0.
+        last_row : int | None
+            The last line or row of the table, counted as header_row is.
         sheet : str | None
             The name of a workbook's sheet.
         date_format : str | None
             How dates are written, such as %d/%m/%Y.
         na_values : str | Sequence[str] | None
-            The marks for a missing value, in place of the usual ones.
+            More marks for a missing value; with an empty one, in place of the usual marks.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     @overload
@@ -144,10 +153,13 @@ class Methods:
         separator: str | None = None,
         decimal: Literal['.', ','] | None = None,
         encoding: str | None = None,
+        header: bool = True,
         header_row: int | None = None,
+        last_row: int | None = None,
         sheet: str | None = None,
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> Groups:
         """Fit a linear model.
 
@@ -205,14 +217,20 @@ class Methods:
             The decimal mark.
         encoding : str | None
             The encoding of a text file, such as cp1252.
+        header : bool
+            Whether a row names the columns; if not, they are V1, V2 and so on. Default: True.
         header_row : int | None
             The line or row that holds the column names, from 0.
+        last_row : int | None
+            The last line or row of the table, counted as header_row is.
         sheet : str | None
             The name of a workbook's sheet.
         date_format : str | None
             How dates are written, such as %d/%m/%Y.
         na_values : str | Sequence[str] | None
-            The marks for a missing value, in place of the usual ones.
+            More marks for a missing value; with an empty one, in place of the usual marks.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     def predict(
@@ -231,10 +249,13 @@ class Methods:
         separator: str | None = None,
         decimal: Literal['.', ','] | None = None,
         encoding: str | None = None,
+        header: bool = True,
         header_row: int | None = None,
+        last_row: int | None = None,
         sheet: str | None = None,
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> PredictResult:
         """Predict from a model.
 
@@ -268,14 +289,20 @@ class Methods:
             The decimal mark.
         encoding : str | None
             The encoding of a text file, such as cp1252.
+        header : bool
+            Whether a row names the columns; if not, they are V1, V2 and so on. Default: True.
         header_row : int | None
             The line or row that holds the column names, from 0.
+        last_row : int | None
+            The last line or row of the table, counted as header_row is.
         sheet : str | None
             The name of a workbook's sheet.
         date_format : str | None
             How dates are written, such as %d/%m/%Y.
         na_values : str | Sequence[str] | None
-            The marks for a missing value, in place of the usual ones.
+            More marks for a missing value; with an empty one, in place of the usual marks.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     def correlation(
@@ -296,10 +323,13 @@ class Methods:
         separator: str | None = None,
         decimal: Literal['.', ','] | None = None,
         encoding: str | None = None,
+        header: bool = True,
         header_row: int | None = None,
+        last_row: int | None = None,
         sheet: str | None = None,
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> Correlations:
         """Correlate the columns of a table.
 
@@ -338,14 +368,20 @@ class Methods:
             The decimal mark.
         encoding : str | None
             The encoding of a text file, such as cp1252.
+        header : bool
+            Whether a row names the columns; if not, they are V1, V2 and so on. Default: True.
         header_row : int | None
             The line or row that holds the column names, from 0.
+        last_row : int | None
+            The last line or row of the table, counted as header_row is.
         sheet : str | None
             The name of a workbook's sheet.
         date_format : str | None
             How dates are written, such as %d/%m/%Y.
         na_values : str | Sequence[str] | None
-            The marks for a missing value, in place of the usual ones.
+            More marks for a missing value; with an empty one, in place of the usual marks.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     def update(
@@ -369,10 +405,13 @@ class Methods:
         separator: str | None = None,
         decimal: Literal['.', ','] | None = None,
         encoding: str | None = None,
+        header: bool = True,
         header_row: int | None = None,
+        last_row: int | None = None,
         sheet: str | None = None,
         date_format: str | None = None,
         na_values: str | Sequence[str] | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> Fit:
         """Add rows to a model.
 
@@ -417,14 +456,20 @@ class Methods:
             The decimal mark.
         encoding : str | None
             The encoding of a text file, such as cp1252.
+        header : bool
+            Whether a row names the columns; if not, they are V1, V2 and so on. Default: True.
         header_row : int | None
             The line or row that holds the column names, from 0.
+        last_row : int | None
+            The last line or row of the table, counted as header_row is.
         sheet : str | None
             The name of a workbook's sheet.
         date_format : str | None
             How dates are written, such as %d/%m/%Y.
         na_values : str | Sequence[str] | None
-            The marks for a missing value, in place of the usual ones.
+            More marks for a missing value; with an empty one, in place of the usual marks.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     def merge(
@@ -437,6 +482,7 @@ class Methods:
         hypotheses: str | Sequence[str] | None = None,
         anova_type: int = 2,
         store_as: str | None = None,
+        on_similar_levels: Literal['error', 'join', 'keep'] | None = None,
     ) -> Fit:
         """Join models into one.
 
@@ -458,6 +504,8 @@ class Methods:
             Sequential (1) or marginal (2) ANOVA. Default: 2.
         store_as : str | None
             Store the model under this name.
+        on_similar_levels : Literal['error', 'join', 'keep'] | None
+            Refuse levels that differ only in case or a final stop, as by default, or join or keep them.
         """
 
     def list_models(

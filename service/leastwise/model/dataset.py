@@ -14,25 +14,19 @@ from leastwise.design.expressions import Scales
 from leastwise.design.frame import Frame
 from leastwise.design.recurrence import Pass
 from leastwise.design.syntax import Node
-from leastwise.errors import NeedsAllRows, unknown_column
+from leastwise.errors import NeedsAllRows
 from leastwise.model.sample import Omissions, Sample
 from leastwise.model.tally import Tally
 from leastwise.model.weights import checked_weights
 from leastwise.schemas.requests import check_length
 from leastwise.solver.arrays import Floats, Indices
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Categories, Table
+from leastwise.tables.columns import Categories
+from leastwise.tables.table import Table
 
 Outcome = TypeVar("Outcome")
 # A step may be sent to another process, so it is a plain function or a `partial` of one, and its outcome is small.
 Step = Callable[[Design, Sample], Outcome]
-
-
-def require_columns(table: Table, option: str, names: Sequence[str]) -> None:
-    known = set(table.names)
-    for name in names:
-        if name not in known:
-            raise unknown_column(name, table.names, [option])
 
 
 def needs_all_rows(option: str, subject: str, remedy: str) -> NeedsAllRows:
@@ -56,9 +50,9 @@ class Roles:
 
     def require_columns(self, table: Table) -> None:
         if isinstance(self.weights, str):
-            require_columns(table, "sample_weights", [self.weights])
+            table.require([self.weights], ["sample_weights"])
         if not isinstance(self.clusters, Categories):
-            require_columns(table, "cluster", self.clusters)
+            table.require(self.clusters, ["cluster"])
 
     def sample(self, design: Design, rows: Table | Frame) -> Sample:
         """A frame is enough where no role names a column."""
@@ -81,7 +75,7 @@ class Roles:
         if isinstance(clusters, Categories):
             check_length("cluster_ids", len(clusters.codes), frame.count)
             named_clusters["cluster_ids"] = clusters
-        return Sample.of(frame, named_weights, named_clusters)
+        return Sample.of(frame, named_weights, named_clusters, {} if isinstance(rows, Frame) else rows.marks)
 
 
 class Visit(NamedTuple, Generic[Outcome]):
@@ -115,6 +109,8 @@ class Dataset:
             raise needs_all_rows("cluster_ids", "`cluster_ids`", "Name a column in `cluster`")
         if isinstance(roles.weights, np.ndarray):
             raise needs_all_rows("sample_weights", "A list of `sample_weights`", "Name a column")
+        # What the first chunk decides about the columns, the others obey.
+        roles.sample(design, rows.first())
         return cls(design, roles, rows)
 
     @property

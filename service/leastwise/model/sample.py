@@ -1,7 +1,7 @@
 """One chunk of a dataset's rows, in memory: which of them count, with what weights, in which clusters and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -15,6 +15,7 @@ from leastwise.notices import MOST_ROWS_LISTED, Notice
 from leastwise.solver.arrays import Flags, Floats, Indices
 from leastwise.solver.rows import Rows
 from leastwise.tables.columns import Categories
+from leastwise.tables.conventions.marks import Marks, about_marks, joined_marks
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Omissions:
     columns: dict[str, Flags] | None = None  # for each column, the groups that lost a row to a gap in it
     # (2, g) the places among its given rows of each group's first used row, and of the row after its last.
     ends: Indices | None = None
+    marks: Marks = field(default_factory=dict)
 
     def __add__(self, other: "Omissions") -> "Omissions":
         offset, nothing = self.given[0], np.empty(0, np.intp)
@@ -42,6 +44,7 @@ class Omissions:
             np.concatenate([rows[0], rows[1] + offset])[:MOST_ROWS_LISTED],
             (self.columns or {}) | (other.columns or {}),
             ends,
+            joined_marks(self.marks, other.marks),
         )
 
     @property
@@ -64,7 +67,7 @@ class Omissions:
         found, starts = {}, np.cumsum(self.dropped) - self.dropped
         for group in np.flatnonzero(self.dropped).tolist():
             columns, count = self.columns_of(group), int(self.dropped[group])
-            message = f"left out, for a missing value in {listing(columns)}."
+            message = f"left out, for a missing value in {listing(columns)}.{about_marks(self.marks, columns)}"
             rows = self.rows[starts[group] : starts[group] + count]
             found[group] = Notice.about_rows("rows_dropped", message, rows, columns, count)
         return found
@@ -80,10 +83,15 @@ class Sample:
     weights: Floats | None = None
     clusters: Sequence[Categories] = ()  # in each way of clustering
     origins: Indices | None = None  # each row's number in the caller's data, unless that is its place here
+    marks: Marks = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, frame: Frame, weights: dict[str, Floats] | None = None, clusters: dict[str, Categories] | None = None
+        cls,
+        frame: Frame,
+        weights: dict[str, Floats] | None = None,
+        clusters: dict[str, Categories] | None = None,
+        marks: Marks | None = None,
     ) -> "Sample":
         """The weights and the clusters come under the names by which to report their gaps."""
         gaps = frame.gaps()
@@ -93,7 +101,9 @@ class Sample:
             if gap.any():
                 gaps[name] = gap | gaps.get(name, False)
         only_weights = next(iter(weights.values())) if weights else None
-        return cls(frame, np.array([0, frame.count]), gaps, only_weights, list((clusters or {}).values()))
+        return cls(
+            frame, np.array([0, frame.count]), gaps, only_weights, list((clusters or {}).values()), None, marks or {}
+        )
 
     @property
     def sizes(self) -> Indices:
@@ -118,6 +128,7 @@ class Sample:
             None if self.weights is None else self.weights[rows],
             [replace(column, codes=column.codes[rows]) for column in self.clusters],
             self.numbers_of(rows),
+            self.marks,
         )
 
     def keeping(self, rows: Indices) -> "Sample":
@@ -167,7 +178,9 @@ class Sample:
         ends = np.array([padded[bounds[:-1]], padded[bounds[1:] - 1] + 1]) - self.starts[:-1]
         listed = self.numbers_of(dropped if len(sizes) > 1 else dropped[:MOST_ROWS_LISTED])
         columns = {name: lost for name, lost in losses.items() if lost.any()}
-        return Omissions(sizes, np.diff(bounds), np.bincount(groups, minlength=len(sizes)), listed, columns, ends)
+        return Omissions(
+            sizes, np.diff(bounds), np.bincount(groups, minlength=len(sizes)), listed, columns, ends, self.marks
+        )
 
     def refuse_gaps(self) -> None:
         if self.gaps and len(dropped := self._dropped):

@@ -1,5 +1,7 @@
 """The columns of a table, described before any is chosen."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from leastwise import costs
@@ -8,22 +10,23 @@ from leastwise.design.syntax import Node
 from leastwise.errors import LeastwiseError
 from leastwise.schemas.previews import MOST_LEVELS_LISTED, Column, ColumnsResult, TableRequest
 from leastwise.schemas.results import Problem
-from leastwise.tables import levels
+from leastwise.tables.cells import SECONDS_A_DAY, iso_text
 from leastwise.tables.columns import Categories, Unit
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table
-from leastwise.tables.table import CellTable
+from leastwise.tables.table import Table
 
 
 def preview(request: TableRequest) -> ColumnsResult:
-    table = as_table(request.data, Hints.of(request))
+    # A look at the columns should show similar levels, and not refuse them.
+    table = as_table(request.data, replace(Hints.of(request), on_similar_levels=request.on_similar_levels or "keep"))
     table.load(table.names)
     reserve(costs.describing(table.n_rows, len(table.names)))
     columns = [_describe(table, name) for name in table.names]
     return ColumnsResult(n_rows=table.n_rows, columns=columns, reading=table.reading)
 
 
-def _describe(table: CellTable, name: str) -> Column:
+def _describe(table: Table, name: str) -> Column:
     checkpoint()
     spelt = str(Node("name", name))
     try:
@@ -48,4 +51,6 @@ def _describe(table: CellTable, name: str) -> Column:
 
 def written(value: float, unit: Unit) -> float | str:
     """A value as a request would give it: a number, or a date in ISO form."""
-    return float(value) if unit == "number" else str(levels.of_numbers(np.array([value]), unit).levels[0])
+    if unit == "number":
+        return float(value)
+    return str(iso_text(np.array([value * SECONDS_A_DAY if unit == "date" else value]))[0])

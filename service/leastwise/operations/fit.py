@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 
 from leastwise.design.design import Design
-from leastwise.design.formula import read_formula
-from leastwise.design.kinds import find_kinds
+from leastwise.design.formula import formula_for
 from leastwise.design.matrices import design_of_matrices, frame_of_matrices
-from leastwise.model.dataset import Dataset, Roles, needs_all_rows, require_columns
+from leastwise.model.dataset import Dataset, Roles, needs_all_rows
 from leastwise.model.fitting import fit_model
 from leastwise.model.method import Method
 from leastwise.model.robust import with_robust_covariance
@@ -21,9 +20,9 @@ from leastwise.report.results import Fit, Groups
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import FitRequest
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table, labels
+from leastwise.tables.table import Table
 
 
 # An undefined statistic is NaN by design, and the result's own warnings say why.
@@ -40,13 +39,13 @@ def fit(request: FitRequest) -> Fit | Groups:
     if isinstance(chunks := request.data, Chunks):
         _refuse_what_cannot_stream(request)
         dataset = Dataset.of(_design(request, roles, chunks.first()), roles, chunks)
-        return _fit_one(request, dataset).fit(reading=chunks.reading)
+        return _fit_one(request, dataset).fit_of(chunks)
 
     table = as_table(request.data, Hints.of(request))
     dataset = Dataset.of(_design(request, roles, table), roles, table)
     if request.by:
         return fit_groups(request, dataset, table, partial(_fit_alike, request))
-    return _fit_one(request, dataset).fit(reading=table.reading)
+    return _fit_one(request, dataset).fit_of(table)
 
 
 def _roles(request: FitRequest) -> Roles:
@@ -67,12 +66,12 @@ def _refuse_what_cannot_stream(request: FitRequest) -> None:
 
 
 def _design(request: FitRequest, roles: Roles, table: Table) -> Design:
-    roles.require_columns(table)
-    require_columns(table, "by", request.by or [])
     reserved = roles.columns + (request.by or [])
-    formula = read_formula(request.formula or "", table.names, reserved)
+    formula = formula_for(request.formula or "", table, reserved)
+    roles.require_columns(table)
+    table.require(request.by or [], ["by"])
     table.load([*formula.inputs, *formula.outputs, *reserved])
-    return Design.of(formula, find_kinds(formula, table))
+    return Design.for_table(formula, table)
 
 
 def _fit_one(request: FitRequest, dataset: Dataset) -> Report:

@@ -19,7 +19,8 @@ from leastwise.report.results import Groups
 from leastwise.schemas.requests import FitRequest
 from leastwise.schemas.results import FailedGroup, FitResult, Problem
 from leastwise.solver.arrays import Indices
-from leastwise.tables.columns import Categories, Table
+from leastwise.tables.columns import Categories
+from leastwise.tables.table import Table
 
 Outcome = TypeVar("Outcome")
 
@@ -53,14 +54,14 @@ def fit_groups(request: FitRequest, dataset: Dataset, table: Table, fit_alike: C
     for members, alike in sets:
         for fitted, report in _each_set(fit_alike, members, alike, results):
             results.add(fitted, report)
-    return Groups(groups=results, reading=table.reading, warnings=warnings)  # type: ignore[arg-type]
+    return Groups(groups=results, reading=table.reading, warnings=warnings + table.warnings())  # type: ignore[arg-type]
 
 
 def _grouped(dataset: Dataset, by: dict[str, Categories]) -> tuple[Dataset, dict[str, Categories], list[Notice]]:
     """The rows sorted by group, each group's key, and a warning of the rows that have none."""
     sample = dataset.sample
     gaps = {name: gap for name, column in by.items() if (gap := column.codes < 0).any()}
-    keyed = Sample(sample.frame, sample.starts, gaps)
+    keyed = Sample(sample.frame, sample.starts, gaps, marks=sample.marks)
     if dataset.roles.refuses_gaps:
         keyed.refuse_gaps()
     kept = slice(None) if keyed.kept is None else keyed.kept

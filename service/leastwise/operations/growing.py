@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from leastwise.design.design import Design
+from leastwise.design.terms import Term
 from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.model.document import read_model
 from leastwise.model.fitting import fit_model
@@ -17,6 +18,7 @@ from leastwise.notices import Notice, Warnings
 from leastwise.report.checks import ROW_EXTRAS
 from leastwise.report.fits import Report, reply_size, reserve_reply
 from leastwise.schemas.options import ReportOptions, refusal
+from leastwise.tables.conventions.orders import joined_orders
 
 
 def growable(document: Any, options: ReportOptions, loc: list[str | int]) -> Model:
@@ -40,6 +42,28 @@ def growable(document: Any, options: ReportOptions, loc: list[str | int]) -> Mod
     return model
 
 
+def grown(earlier: Tally, later: Tally, on_similar: str | None, *, keeps_sorted: bool = False) -> Tally:
+    """The sum, in which the earlier tally's spellings and order of levels prevail.
+
+    With `keeps_sorted`, that holds also where its data declared no order.
+    """
+    joins = earlier.design.joins_similar or later.design.joins_similar
+    own, theirs = list(earlier.design.terms), list(later.design.terms)
+    for place, first in earlier.design.factors.items():
+        second = later.design.factors[place]
+        if first.levels != second.levels:
+            first, second = first.spelt_alike(second, on_similar or ("join" if joins else "error"))
+        order = None if keeps_sorted and first.order is None else joined_orders(first.order, second.order)
+        own[place], theirs[place] = replace(first, order=order), replace(second, order=order)
+    return _with_terms(earlier, own) + _with_terms(later, theirs)
+
+
+def _with_terms(tally: Tally, terms: list[Term]) -> Tally:
+    if tuple(terms) == tally.design.terms:
+        return tally
+    return replace(tally, design=replace(tally.design, terms=tuple(terms)))
+
+
 def report_grown(
     options: ReportOptions, models: Sequence[Model], method: Method, tally: Tally, omissions: Omissions
 ) -> Report:
@@ -53,8 +77,8 @@ def report_grown(
         message = f"Earlier fits left out {dropped_before:,} of the rows, for a missing value."
         warnings[0].append(Notice("rows_dropped", message))
     warnings[0] += _new_levels([model.design for model in models], tally.design)
-    grown = fit_model(tally.design, tally, omissions, method, warnings)
-    return Report(replace(grown, n_dropped=grown.n_dropped + dropped_before), options, warnings)
+    fitted = fit_model(tally.design, tally, omissions, method, warnings)
+    return Report(replace(fitted, n_dropped=fitted.n_dropped + dropped_before), options, warnings)
 
 
 def _new_levels(earlier: Sequence[Design], design: Design) -> list[Notice]:

@@ -8,7 +8,7 @@ from leastwise.budget import checkpoint
 from leastwise.errors import LeastwiseError, quote
 from leastwise.model.model import Model
 from leastwise.model.sample import Omissions
-from leastwise.operations.growing import growable, report_grown
+from leastwise.operations.growing import growable, grown, report_grown
 from leastwise.report.results import Fit
 from leastwise.schemas.requests import MergeRequest
 
@@ -32,7 +32,7 @@ def merge(request: MergeRequest) -> Fit:
     tally = models[0].tally
     for model in models[1:]:
         checkpoint()
-        tally += model.tally
+        tally = grown(tally, model.tally, request.on_similar_levels)
     drops = any(model.method.on_collinear == "drop" for model in models)
     method = models[0].method.model_copy(update={"on_collinear": "drop" if drops else "error"})
     no_new_rows = Omissions(*np.zeros((3, 1), np.intp))

@@ -6,17 +6,17 @@ from leastwise.design.design import Design
 from leastwise.design.frame import Frame
 from leastwise.design.matrices import frame_of_matrices
 from leastwise.errors import LeastwiseError, quote
-from leastwise.model.dataset import Dataset, Roles, require_columns
+from leastwise.model.dataset import Dataset, Roles
 from leastwise.model.method import Method
-from leastwise.operations.growing import growable, report_grown
+from leastwise.operations.growing import growable, grown, report_grown
 from leastwise.report.results import Fit
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import UpdateRequest
 from leastwise.solver.arrays import Floats
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table
+from leastwise.tables.table import Table
 
 
 @np.errstate(all="ignore")
@@ -29,12 +29,12 @@ def update(request: UpdateRequest) -> Fit:
         rows = _frame(request.X, request, design, roles)
     else:
         rows = request.data if isinstance(request.data, Chunks) else as_table(request.data, Hints.of(request))
-        _check_table(rows.first() if isinstance(rows, Chunks) else rows, design, roles)
+        _prepare_table(rows.first() if isinstance(rows, Chunks) else rows, design, roles)
 
     omissions, new = Dataset.of(design, roles, rows).learned().tally()
-    tally = model.tally if new is None else model.tally + new
+    tally = model.tally if new is None else grown(model.tally, new, "keep", keeps_sorted=True)
     report = report_grown(request, [model], method, tally, omissions)
-    return report.fit(reading=None if isinstance(rows, Frame) else rows.reading)
+    return report.fit() if isinstance(rows, Frame) else report.fit_of(rows)
 
 
 def _weights(request: UpdateRequest, method: Method) -> str | Floats | None:
@@ -58,11 +58,15 @@ def _frame(X: Floats, request: UpdateRequest, design: Design, roles: Roles) -> F
     return frame_of_matrices(design.formula, X, request.feature_names, request.y, request.target_names)
 
 
-def _check_table(table: Table, design: Design, roles: Roles) -> None:
+def _prepare_table(table: Table, design: Design, roles: Roles) -> None:
     formula = design.formula
-    require_columns(table, "data", [*formula.inputs, *formula.outputs])
+    names = [*formula.inputs, *formula.outputs]
+    design.prepare(table, names + roles.columns, grows=True)
+    table.require(names, ["data"])
     predictors = {term.node for term in formula.terms}
     if shared := [target.label for target in formula.targets if target in predictors]:
         detail = f"{quote(shared[0])} names both a predictor and a target of this model. Send the rows as `X` and `y`."
         raise LeastwiseError("invalid_request", detail, loc=["data"])
     roles.require_columns(table)
+    table.load(names + roles.columns)
+    table.expect_numbers(formula.outputs)

@@ -20,6 +20,8 @@ from leastwise.report.results import Fit
 from leastwise.schemas.options import ReportOptions
 from leastwise.schemas.results import Anova, Hypothesis
 from leastwise.solver.arrays import Flags, Floats
+from leastwise.tables.chunks import Chunks
+from leastwise.tables.table import Table
 
 _MAY_OVERFLOW = ("conf_low", "conf_high", "covariance")
 # For each target: the fields with a number for each coefficient, and room for those with one number.
@@ -72,6 +74,12 @@ class Report:
             [Anova(list(labels), list(df), *own) for own in zip(*group, strict=True)]
             for group in zip(squares.mT, f.mT, p_values.mT, strict=True)
         ]
+
+    def fit_of(self, rows: Table | Chunks) -> Fit:
+        """The fit of one group, with what reading its rows found."""
+        fit = self.fit(reading=rows.reading)
+        fit.warnings.extend(rows.warnings())
+        return fit
 
     def fit(self, group: int = 0, **more: Any) -> Fit:
         """`more` are fields such as the group's key."""

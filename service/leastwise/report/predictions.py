@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.design.design import Design
 from leastwise.design.frame import Frame
 from leastwise.design.matrices import frame_of_matrices
 from leastwise.errors import LeastwiseError, listing, quote
-from leastwise.model.dataset import require_columns
 from leastwise.model.model import Model
 from leastwise.model.prediction import Interval, predict
 from leastwise.model.weights import checked_weights
@@ -16,9 +14,9 @@ from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import PredictResult
 from leastwise.solver.arrays import Floats
-from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table
+from leastwise.tables.table import Table
 
 PER_ROW = ("predictions", "lower", "upper", "mean_std_errors")
 
@@ -27,7 +25,7 @@ PER_ROW = ("predictions", "lower", "upper", "mean_std_errors")
 @np.errstate(all="ignore")
 def predictions(model: Model, request: PredictRequest) -> PredictResult:
     design, formula = model.design, model.design.formula
-    frame, table = _read(design, request)
+    frame, table = _read(model, request)
     interval = None
     if request.interval:
         weights = _weights(model, request, frame, table) if request.interval == "prediction" else None
@@ -36,24 +34,29 @@ def predictions(model: Model, request: PredictRequest) -> PredictResult:
     fields: dict[str, Any] = dict(zip(PER_ROW, values.mT if formula.stacked else values[:, 0], strict=False))
     if formula.stacked:
         fields["targets"] = list(design.target_labels)
+    if table is not None:
+        # A value far from the others is an extrapolation here, which has its own warning.
+        warnings += table.warnings(suspects=False)
     return PredictResult(**fields, reading=None if table is None else table.reading, warnings=warnings)
 
 
-def _read(design: Design, request: PredictRequest) -> tuple[Frame, Table | None]:
+def _read(model: Model, request: PredictRequest) -> tuple[Frame, Table | None]:
     """The rows, and the caller's table if they came in one."""
-    formula, data = design.formula, request.data
+    design, formula, data = model.design, model.design.formula, request.data
     if request.X is not None:
         matrices = frame_of_matrices(formula, request.X, request.feature_names)
         if design.plain:
             return matrices, None
-        if others := [name for name in formula.inputs if design.kinds[name] not in ("number", "category")]:
+        if others := [name for name in formula.inputs if design.kinds[name] not in ("number", "category", "logical")]:
             detail = f"The model reads text or dates from {listing(others)}, so send the rows as a table in `data`."
             raise LeastwiseError("invalid_request", detail, loc=["X"], columns=others)
         data = dict(zip(matrices.names[0], matrices.X.T, strict=True))
     table = as_table(data, Hints.of(request), keep_blank_rows=True)
     if not (table.names or table.n_rows):
         table = as_table({name: [] for name in formula.inputs}, Hints())
-    require_columns(table, "data", formula.inputs)
+    weights = request.sample_weights if isinstance(request.sample_weights, str) else model.method.weights_column
+    design.prepare(table, formula.inputs if weights is None else [*formula.inputs, weights])
+    table.require(formula.inputs, ["data"])
     table.load(formula.inputs)
     return design.read(table, targets=False), table
 
@@ -74,7 +77,7 @@ def _weights(model: Model, request: PredictRequest, frame: Frame, table: Table |
         weights = method.weights_column
     if isinstance(weights, str):
         assert table is not None
-        require_columns(table, "sample_weights", [weights])
+        table.require([weights], ["sample_weights"])
         weights = table.numbers(weights, "number").values
     return None if weights is None else checked_weights(weights, frame.count, frame.place)
 

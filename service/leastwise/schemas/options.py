@@ -27,6 +27,10 @@ Many = Annotated[list[Item], Field(fail_fast=True), BeforeValidator(_boxed)]
 Confidence = Annotated[float, Field(gt=0, lt=1, description="Level of the intervals")]
 ModelName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$")]
 Extra = Literal["covariance", "fitted", "residuals", "anova", "diagnostics", "influence"]
+OnSimilarLevels = Annotated[
+    Literal["error", "join", "keep"] | None,
+    Field(description="Refuse levels that differ only in case or a final stop, as by default, or join or keep them"),
+]
 CovarianceType = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"]
 
 
@@ -82,10 +86,15 @@ class ReadOptions(Options):
     separator: str | None = Field(None, description="The character between fields of a text file")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark")
     encoding: str | None = Field(None, description="The encoding of a text file, such as cp1252")
+    header: bool = Field(True, description="Whether a row names the columns; if not, they are V1, V2 and so on")
     header_row: int | None = Field(None, ge=0, description="The line or row that holds the column names, from 0")
+    last_row: int | None = Field(None, ge=0, description="The last line or row of the table, counted as header_row is")
     sheet: str | None = Field(None, description="The name of a workbook's sheet")
     date_format: str | None = Field(None, description="How dates are written, such as %d/%m/%Y")
-    na_values: Many[str] | None = Field(None, description="The marks for a missing value, in place of the usual ones")
+    na_values: Many[str] | None = Field(
+        None, description="More marks for a missing value; with an empty one, in place of the usual marks"
+    )
+    on_similar_levels: OnSimilarLevels = None
 
 
 class ReportOptions(Options):
@@ -111,6 +120,10 @@ class RowOptions(ReadOptions):
     weights_kind: Literal["analytic", "frequency"] = Field(
         "analytic", description="Whether a weight is a precision, or the number of times that the row occurs"
     )
+
+
+class MergeOptions(ReportOptions):
+    on_similar_levels: OnSimilarLevels = None
 
 
 class UpdateOptions(RowOptions, ReportOptions):

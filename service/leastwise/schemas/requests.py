@@ -14,7 +14,7 @@ from leastwise.schemas.options import (
     CorrelationOptions,
     FitOptions,
     Many,
-    Options,
+    MergeOptions,
     PredictOptions,
     ReadOptions,
     ReportOptions,
@@ -215,7 +215,7 @@ class UpdateRequest(TrainingRequest):
     model: ModelOrName = Field(description='A model document, or a stored "name"')
 
 
-class MergeRequest(_Reporting, Options):
+class MergeRequest(_Reporting, MergeOptions):
     """The fit on all the rows of these models together."""
 
     models: list[ModelOrName] = Field(min_length=1, description='Model documents, or stored "name" or "name@version"')

@@ -1,1 +1,1 @@
-"""Bytes to arrays and tables, and results back to bytes."""
+"""Tables: a reader turns each source into typed cells, and `Table` decides what the cells mean."""

@@ -1,152 +1,171 @@
 """A column as its source stores it, before it is interpreted: typed values, or words."""
 
-import math
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
-from decimal import Decimal
-from numbers import Integral, Real
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.tables.columns import Level, Unit
+from leastwise import budget
+from leastwise.errors import Code
+from leastwise.tables.columns import Codes, Level
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Kind = Literal["number", "logical", "duration", "date", "timestamp"]
 
 EXACT_INTEGERS = 2.0**53
 SECONDS_A_DAY = 86_400
-_PLAIN = frozenset({float, int, bool, type(None)})
-
-Codes = NDArray[np.signedinteger[Any]]
+WORDS_AT_A_TIME = 50_000
+# Within this many seconds of 1970, a moment fits 64 bits of microseconds.
+_FARTHEST_MOMENT = 9e12
 
 
 @dataclass(frozen=True)
 class Values:
-    """Numbers with NaN for missing. Integers keep their type, so that large ones stay distinct."""
+    """Numbers with NaN for missing. Integers keep their type, so that large ones stay distinct.
+
+    A duration counts seconds. `marks` are the words that stood for missing values.
+    """
 
     values: NDArray[Any]
-    unit: Unit = "number"
+    kind: Kind = "number"
+    marks: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Words:
     """Each row's place among the distinct `words`, or -1 for missing.
 
-    `origin` is `file` where there are no types, so that a word may stand for anything; `text` where it was stored
-    as a string; and `numbers` where numbers were stored, whether or not strings were among them.
+    A word that is a number was stored as one, and is never read again as text.
     """
 
     codes: Codes
-    words: list[str]
-    origin: Literal["file", "text", "numbers"]
+    words: list[Level]
+    # The source declares that these are categories, and perhaps their order: see `Categories`.
+    categorical: bool = False
+    order: tuple[Level, ...] | None = None
+    ranked: bool = False
+    # In a summary of many chunks each word has one row, which stands for this many. A long one leaves words out.
+    repeats: NDArray[np.int64] | None = None
+    complete: bool = True
 
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        if self.repeats is not None:
+            return self.repeats
+        return np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
 
-@dataclass(frozen=True)
-class Factor:
-    """A column that its source declares categorical, with the cells of its levels."""
-
-    codes: Codes
-    levels: "Cells"
+    def codes_among(self, entries: Sequence[Level]) -> Codes:
+        """Each row's place among `entries`, which include all the words."""
+        places = {entry: place for place, entry in enumerate(entries)}
+        return renumbered(self.codes, [places[word] for word in self.words])
 
 
 @dataclass(frozen=True)
 class Unusable:
-    """A column that holds `what`, such as "a list", in `row`."""
+    """A column that holds `what`, such as "a list", in `row`. It is an error only if the column is used."""
 
     what: str
     row: int = 0
+    remedy: str = "Send numbers, dates or text"
+    code: Code = "invalid_value"
 
 
-Cells = Values | Words | Factor | Unusable
+Cells = Values | Words | Unusable
 
 
-def exact_floats(cells: Sequence[Any]) -> NDArray[np.float64] | None:
-    """The cells as float64, if they are all plain numbers or missing, and no integer would be rounded."""
-    return _floats(cells, set(map(type, cells)))
+def each(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """`work` of every item, in a loop that can be stopped."""
+    outcomes: list[Outcome] = []
+    for start in range(0, len(items), WORDS_AT_A_TIME):
+        budget.checkpoint()
+        outcomes += map(work, items[start : start + WORDS_AT_A_TIME])
+    return outcomes
 
 
-def _floats(cells: Sequence[Any], kinds: set[type]) -> NDArray[np.float64] | None:
-    if not kinds <= _PLAIN:
+def renumbered(codes: Codes, places: Sequence[int] | Codes) -> Codes:
+    """The codes with each one replaced by its entry in `places`. Missing stays missing."""
+    lookup = np.full(len(places) + 1, -1, dtype=np.int32)
+    lookup[:-1] = places
+    return lookup[codes]
+
+
+def words_from(codes: Codes, entries: Sequence[Level | None]) -> Words:
+    """Rows that point into `entries`, which may repeat, be None for missing, or be used by no row."""
+    used = np.zeros(len(entries) + 1, dtype=bool)
+    used[codes] = True
+    words: dict[Level, int] = {}
+    places = [
+        words.setdefault(entry, len(words)) if is_used and entry is not None else -1
+        for entry, is_used in zip(entries, used[:-1].tolist(), strict=True)
+    ]
+    return Words(codes if len(words) == len(entries) else renumbered(codes, places), list(words))
+
+
+def categorical(codes: Codes, levels: Values | Words, *, declared: bool, ranked: bool = False) -> Words:
+    """Rows that point into a column of levels. With `declared`, that column's order is the categories' own."""
+    spelt = as_words(levels)
+    entries = [spelt.words[code] if code >= 0 else None for code in spelt.codes.tolist()]
+    order = tuple(dict.fromkeys(entry for entry in entries if entry is not None)) if declared else None
+    return replace(words_from(codes, entries), categorical=True, order=order, ranked=ranked)
+
+
+def as_level(number: float) -> int | float:
+    is_whole = isinstance(number, int) or (abs(number) < 2.0**64 and number.is_integer())
+    return int(number) if is_whole else number
+
+
+def as_words(cells: Values | Words) -> Words:
+    """Values as their distinct numbers, sorted, and dates as ISO text."""
+    if isinstance(cells, Words):
+        return cells
+    codes, distinct = _counted(cells.values) or _sorted(cells.values)
+    if cells.kind in ("date", "timestamp"):
+        return words_from(codes, iso_text(distinct * SECONDS_A_DAY if cells.kind == "date" else distinct))
+    return Words(codes, distinct.tolist() if distinct.dtype.kind in "iu" else each(as_level, distinct.tolist()))
+
+
+def _counted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]] | None:
+    """Whole numbers in a narrow range, as most labels are, need no sorting."""
+    if not len(values):
         return None
-    try:
-        values = np.array(cells, dtype=np.float64)
-    except OverflowError:
+    low, high = values.min().item(), values.max().item()
+    if not (low > -EXACT_INTEGERS and high < EXACT_INTEGERS and high - low <= 4 * len(values)):
         return None
-    return None if int in kinds and np.count_nonzero(np.abs(values) >= EXACT_INTEGERS) else values
-
-
-def from_list(cells: Sequence[Any], missing: frozenset[str] = frozenset()) -> Cells:
-    """Among numbers, the words in `missing` are gaps: R's jsonlite writes "NA" for them."""
-    kinds = set(map(type, cells))
-    if str in kinds and not kinds.isdisjoint((int, float)):
-        cells = [None if type(cell) is str and cell in missing else cell for cell in cells]
-        kinds = set(map(type, cells))
-    if (values := _floats(cells, kinds)) is not None:
-        return Values(values)
-    try:
-        distinct = dict.fromkeys(cells)
-    except TypeError:
-        row = next(row for row, cell in enumerate(cells) if not _is_single(cell))
-        return Unusable("an object" if isinstance(cells[row], dict) else "a list", row)
-    places: dict[str, int] = {}
-    has_numbers = False
-    for cell in distinct:
-        word = cell if type(cell) is str else _spelt(cell)
-        if word is None:
-            distinct[cell] = -1
-        elif isinstance(word, Unusable):
-            return Unusable(word.what, next(row for row, other in enumerate(cells) if other is cell))
-        else:
-            distinct[cell] = places.setdefault(word, len(places))
-            has_numbers = has_numbers or (word is not cell and isinstance(cell, Real | Decimal | np.bool_))
-    codes = np.fromiter(map(distinct.__getitem__, cells), np.int32, len(cells))
-    return Words(codes, list(places), "numbers" if has_numbers else "text")
-
-
-def _is_single(cell: Any) -> bool:
-    try:
-        hash(cell)
-    except TypeError:
-        return False
-    return True
-
-
-def _spelt(cell: Any) -> str | Unusable | None:
-    pandas = sys.modules.get("pandas")
-    if cell is None or (pandas and (cell is pandas.NA or cell is pandas.NaT)):
+    offsets = values.astype(np.int64)
+    if values.dtype.kind == "f" and (offsets != values).any():
         return None
-    if isinstance(cell, str):
-        return str.__str__(cell)
-    if isinstance(cell, Integral | np.bool_):
-        return str(int(cell)) if abs(int(cell)) <= sys.float_info.max else "inf"
-    if isinstance(cell, Decimal):
-        return None if cell.is_nan() else str(cell)
-    if isinstance(cell, Real):
-        return None if math.isnan(cell) else str(as_level(float(cell)))
-    if isinstance(cell, date | datetime):
-        return cell.isoformat()
-    if isinstance(cell, np.datetime64):
-        return None if np.isnat(cell) else str(cell)
-    return Unusable(f"a {type(cell).__name__}")
+    budget.checkpoint()
+    offsets -= int(low)
+    present = np.zeros(int(high - low) + 1, dtype=bool)
+    present[offsets] = True
+    budget.checkpoint()
+    return (present.cumsum(dtype=np.int32) - 1)[offsets], np.flatnonzero(present) + int(low)
 
 
-def as_level(number: float) -> Level:
-    return int(number) if isinstance(number, int) or (abs(number) < 2.0**64 and number.is_integer()) else number
+def _sorted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
+    """In blocks, since one sort of a hundred million values could not be stopped."""
+    blocks = np.array_split(values, len(values) // (1 << 21) + 1)
+    seen = []
+    for block in blocks:
+        budget.checkpoint()
+        seen.append(np.unique(block, return_inverse=True))
+    distinct = np.unique(np.concatenate([own for own, _ in seen]))
+    distinct = distinct[~np.isnan(distinct)]
+    codes = []
+    for own, own_codes in seen:
+        budget.checkpoint()
+        codes.append(renumbered(own_codes, np.where(np.isnan(own), -1, np.searchsorted(distinct, own))))
+    return np.concatenate(codes), distinct
 
 
-def from_array(array: NDArray[Any]) -> Cells:
-    if array.ndim != 1:
-        return Unusable("a list")
-    if isinstance(array, np.ma.MaskedArray):
-        return from_list(array.tolist())
-    if array.dtype.kind in "biuf":
-        return Values(array)
-    if array.dtype.kind == "M":
-        unit: Unit = "date" if np.datetime_data(array.dtype)[0] in "YMWD" else "timestamp"
-        if unit == "date":
-            return Values((array.astype("M8[D]") - np.datetime64(0, "D")) / np.timedelta64(1, "D"), unit)
-        return Values((array - np.datetime64(0, "s")) / np.timedelta64(1, "s"), unit)
-    if array.dtype.kind == "m":
-        return Values(array / np.timedelta64(1, "s"))
-    return from_list(array.tolist())
+def iso_text(seconds: NDArray[Any]) -> list[Level | None]:
+    """Each moment in its shortest ISO form, so that its text does not depend on the other rows."""
+    microseconds = np.nan_to_num(seconds).clip(-_FARTHEST_MOMENT, _FARTHEST_MOMENT) * 1e6
+    texts = np.datetime_as_string(microseconds.round().astype("M8[us]")).tolist()
+    return [
+        None if missing else text.rstrip("0").removesuffix(".").removesuffix("T00:00:00")
+        for text, missing in zip(texts, np.isnan(seconds).tolist(), strict=True)
+    ]

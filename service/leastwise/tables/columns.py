@@ -1,14 +1,15 @@
-"""What a design asks of a table, whatever the table was read from."""
+"""A column as the mathematics sees it: numbers, or categories."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Level = str | int | float
 Unit = Literal["number", "date", "timestamp"]
+Codes = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)
@@ -17,42 +18,20 @@ class Numbers:
 
     values: NDArray[np.float64]
     unit: Unit = "number"
+    # The source had true and false, which are 1 and 0 here.
+    logical: bool = False
 
 
 @dataclass(frozen=True)
 class Categories:
     """Each row's place in `levels`, or -1 for missing.
 
-    Levels are distinct and sorted: either all text, by code point, or all numbers, by value, with whole ones as `int`.
+    Levels are distinct, and either all text or all numbers, with whole ones as `int`. They follow `order` if the source
+    declares one, which may also name levels that no row has. Otherwise they are sorted, by code point or by value.
     """
 
-    codes: NDArray[np.signedinteger[Any]]
+    codes: Codes
     levels: Sequence[Level]
-
-
-class Table(Protocol):
-    """Named columns of one length. A column is interpreted only when asked for, so an unused one can't fail."""
-
-    @property
-    def names(self) -> Sequence[str]: ...
-
-    @property
-    def n_rows(self) -> int: ...
-
-    @property
-    def reading(self) -> dict[str, Any] | None: ...
-
-    def load(self, names: Iterable[str]) -> None:
-        """Say which columns will be asked for, so that a file is read once. Call it before `n_rows`."""
-
-    def column(self, name: str) -> Numbers | Categories:
-        """The column as what it holds: numbers (booleans and dates too), or text as categories."""
-
-    def numbers(self, name: str, unit: Unit | None = None) -> Numbers:
-        """The column as numbers, in `unit` if one is given; anything else in it is `invalid_value`."""
-
-    def categories(self, name: str, *, text: bool = False) -> Categories:
-        """Any column as categories, dates as ISO text. With `text`, levels are text as written, even `007`."""
-
-    def place(self, row: int) -> str:
-        """Where a row is, for a message: `row 3`, or `line 5` in a text file."""
+    order: tuple[Level, ...] | None = None
+    # The declared order is one of size, as in low < mid < high, so the levels have ranks.
+    ranked: bool = False

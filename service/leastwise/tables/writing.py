@@ -1,47 +1,65 @@
 """Columns of results as CSV or Arrow."""
 
+import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import polars as pl
+import numpy as np
+import orjson
 from numpy.typing import NDArray
 
+from leastwise import budget
 from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, TSV
-from leastwise.tables.flatbuffers import with_metadata
 
+_CELLS_AT_A_TIME = 1 << 18
 # A spreadsheet runs a cell that begins so as a formula, and shows one that begins with an apostrophe as text.
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def encode_table(
     columns: Mapping[str, NDArray[Any]], media_type: str, metadata: Mapping[str, str] | None = None, header: bool = True
 ) -> bytes:
     """NaN becomes null, or an empty field. Only Arrow has a place for `metadata`."""
-    frame = pl.DataFrame(dict(columns), nan_to_null=True)
     if media_type in (ARROW_STREAM, ARROW_FILE):
-        return _arrow(frame, media_type == ARROW_FILE, metadata or {})
-    target = io.BytesIO()
+        from leastwise.tables.readers.columnar.arrow_writing import columns_as_arrow
+
+        return columns_as_arrow(columns, metadata, as_file=media_type == ARROW_FILE)
     separator = "\t" if media_type == TSV else ","
-    if header:
-        names = ["'" * bool(re.match(_FORMULA, name)) + name for name in frame.columns]
-        pl.DataFrame([names], orient="row").write_csv(target, include_header=False, separator=separator)
-    frame = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}"))
+    parts = [_text_rows([list(map(_as_field, columns))], separator)] if header else []
+    arrays = list(columns.values())
+    step = _CELLS_AT_A_TIME // len(arrays) + 1
+    for start in range(0, len(arrays[0]), step):
+        budget.checkpoint()
+        parts.append(_rows([values[start : start + step] for values in arrays], separator))
+    return b"".join(parts)
+
+
+def _rows(columns: list[NDArray[Any]], separator: str) -> bytes:
     # Alone on its line, an empty field would be a blank line, which most readers skip.
-    frame.write_csv(target, include_header=False, separator=separator, null_value="NA" if frame.width == 1 else "")
-    return target.getvalue()
+    gap = "NA" if len(columns) == 1 else ""
+    if any(values.dtype.kind != "f" for values in columns):
+        fields = ([_as_field(cell, gap) for cell in values.tolist()] for values in columns)
+        return _text_rows(list(zip(*fields, strict=True)), separator)
+    # A JSON matrix is CSV but for its brackets, and nothing writes floats faster than orjson.
+    matrix = orjson.dumps(np.ascontiguousarray(np.column_stack(columns)), option=orjson.OPT_SERIALIZE_NUMPY)
+    return matrix[2:-2].replace(b"],[", b"\n").replace(b"null", gap.encode()).replace(b",", separator.encode()) + b"\n"
 
 
-def _arrow(frame: pl.DataFrame, is_file: bool, metadata: Mapping[str, str]) -> bytes:
-    """polars writes no metadata, so it is added to the schema: the first message of a stream, the footer of a file."""
-    target = io.BytesIO()
-    (frame.write_ipc if is_file else frame.write_ipc_stream)(target, compat_level=pl.CompatLevel.oldest())
-    written = target.getbuffer()
-    if is_file:
-        start = len(written) - 10 - int.from_bytes(written[-10:-6], "little")
-        footer = with_metadata(bytes(written[start:-10]), 1, metadata)
-        return b"".join((written[:start], footer, len(footer).to_bytes(4, "little"), written[-6:]))
-    stop = 8 + int.from_bytes(written[4:8], "little")
-    schema = with_metadata(bytes(written[8:stop]), 2, metadata)
-    return b"".join((written[:4], len(schema).to_bytes(4, "little"), schema, written[stop:]))
+def _as_field(cell: Any, gap: str = "") -> Any:
+    if isinstance(cell, str):
+        return f"'{cell}" if _FORMULA.match(cell) else cell
+    return gap if cell is None or cell != cell else cell
+
+
+def _text_rows(rows: Sequence[Sequence[Any]], separator: str) -> bytes:
+    # The csv module quotes a field for the characters of the line end, so both are named.
+    lines = []
+    writer = csv.writer(target := io.StringIO(), delimiter=separator, lineterminator="\r\n")
+    for row in rows:
+        writer.writerow(row)
+        lines.append(target.getvalue().removesuffix("\r\n") + "\n")
+        target.seek(0)
+        target.truncate()
+    return "".join(lines).encode(errors="replace")

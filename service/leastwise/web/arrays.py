@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from leastwise import budget
+from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.schemas.arrays import Floats
 from leastwise.tables.files import File
@@ -23,7 +23,7 @@ def unpack(file: File) -> dict[str, Floats]:
             raise _misnamed(name)
         columns.setdefault(match[1] or match[3], []).append(name)
     table.load(table.names)
-    budget.claim(8 * table.n_rows * len(table.names))
+    budget.reserve(costs.stacking_columns(table.n_rows * len(table.names)))
     arrays = {}
     for option, names in columns.items():
         if names == [option]:

@@ -3,11 +3,12 @@
 from leastwise.design.expressions import check_arithmetic
 from leastwise.design.syntax import Node
 from leastwise.design.terms.factor import Factor
+from leastwise.design.terms.logical import Logical
 from leastwise.design.terms.number import Number
 from leastwise.design.terms.polynomial import OrthogonalPolynomial, Polynomial, RawPolynomial
 from leastwise.design.terms.term import Term
 
-__all__ = ["KINDS", "Factor", "Number", "OrthogonalPolynomial", "Polynomial", "RawPolynomial", "Term"]
+__all__ = ["KINDS", "Factor", "Logical", "Number", "OrthogonalPolynomial", "Polynomial", "RawPolynomial", "Term"]
 
 KINDS: list[type[Term]] = [Polynomial, Factor]
 

@@ -1,7 +1,6 @@
 """A categorical term: a column of text, or factor(x). It has a dummy for each level."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
@@ -18,14 +17,16 @@ from leastwise.lazy import lazy
 from leastwise.limits import enforce
 from leastwise.solver.arrays import Indices
 from leastwise.tables.columns import Categories, Level
-
-_NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+from leastwise.tables.conventions.labels import as_number, matched_by_value, respellings
+from leastwise.tables.conventions.orders import in_order, joined_orders
 
 
 @dataclass(frozen=True)
 class Factor(Term):
     wanted_reference: Node | None = None
     levels: tuple[Level, ...] = ()
+    # As the data declared it, with levels that no row has yet. Without one, the levels are sorted.
+    order: tuple[Level, ...] | None = None
 
     calls = ("factor", "C", "as.factor")
     saved_as = "levels"
@@ -62,21 +63,53 @@ class Factor(Term):
 
     def observe(self, frame: Frame, scales: Scales) -> "Factor":
         column = self.categories(frame, scales)
-        return self._with_levels([column.levels[code] for code in np.flatnonzero(np.bincount(column.codes)).tolist()])
+        levels = [column.levels[code] for code in np.flatnonzero(np.bincount(column.codes)).tolist()]
+        return self._with_levels(levels, column.order)
 
     def joined(self, other: "Factor") -> "Factor":
-        if self.levels == other.levels:
-            return self
         if isinstance(self.levels[0], str) != isinstance(other.levels[0], str):
             label = self.source.label
             detail = f"{quote(label)} holds numbers in some rows and text in others. Write its levels one way."
             raise LeastwiseError("invalid_value", detail, columns=[label])
-        return self._with_levels(sorted({*self.levels, *other.levels}))
+        order = joined_orders(self.order, other.order)
+        return self._with_levels(in_order([*self.levels, *other.levels], order), order)
 
-    def _with_levels(self, levels: Sequence[Level]) -> "Factor":
+    def spelt_alike(self, later: "Factor", on_similar: str) -> tuple["Factor", "Factor"]:
+        """This factor and that of other rows, with one name for each level that they share. No level moves."""
+        first = self
+        # Codes such as 007 are text, and the same column's 120 alone was a number.
+        if first._has_numerals and not isinstance(later.levels[0], str):
+            later = later._as_text(first)
+        elif later._has_numerals and not isinstance(first.levels[0], str):
+            first = first._as_text(later)
+        if not (isinstance(first.levels[0], str) and isinstance(later.levels[0], str)):
+            return first, later
+        if first.order is not None and later.order is not None:
+            on_similar = "keep"
+        known = list(map(str, first.levels))
+        respelt = respellings(self.source.label, dict.fromkeys(map(str, later.levels), 1), known, on_similar, False)
+        return first, later._renamed(lambda level: respelt.get(str(level), level))
+
+    @property
+    def _has_numerals(self) -> bool:
+        return all(isinstance(level, str) and not isinstance(as_number(level), str) for level in self.levels)
+
+    def _as_text(self, other: "Factor") -> "Factor":
+        matches = matched_by_value(map(str, self.levels), list(map(str, other.levels)))
+        return self._renamed(lambda level: matches.get(str(level), str(level)))
+
+    def _renamed(self, name_of: Callable[[Level], Level]) -> "Factor":
+        levels = tuple(map(name_of, self.levels))
+        # Levels that a model has kept apart have their own sums, and stay apart.
+        if len(set(levels)) < len(levels):
+            return self
+        order = None if self.order is None else tuple(dict.fromkeys(map(name_of, self.order)))
+        return replace(self, levels=levels, order=order)
+
+    def _with_levels(self, levels: Sequence[Level], order: tuple[Level, ...] | None) -> "Factor":
         what = f"{quote(self.node.label)} has {{}} levels"
         enforce("max_levels", len(levels), what, "If it is an identifier, leave it out of the formula")
-        return replace(self, levels=tuple(levels))
+        return replace(self, levels=tuple(levels), order=order)
 
     @lazy
     def reference(self) -> Level:
@@ -104,20 +137,14 @@ class Factor(Term):
         return self.levels
 
     def restored(self, state: list[Level]) -> "Factor":
-        if not state or state != sorted(set(state)):
+        if not state or state != in_order(state, self.order):
             raise ValueError("the levels are not distinct and in order")
-        return self._with_levels(state)
+        return self._with_levels(state, self.order)
 
 
 def recode(column: Categories, levels: Sequence[Level]) -> Indices:
     """Each row's place among `levels`, or -1 for a level that is not there."""
     places = {level: place for place, level in enumerate(levels)}
     # One word among new rows makes their whole column text, but the numbers beside it are still known levels.
-    found = column.levels if isinstance(levels[0], str) else map(_as_number, column.levels)
+    found = column.levels if isinstance(levels[0], str) else map(as_number, column.levels)
     return np.array([places.get(level, -1) for level in found], dtype=np.intp).take(column.codes)
-
-
-def _as_number(level: Level) -> Level:
-    if not isinstance(level, str) or not _NUMERAL.fullmatch(level):
-        return level
-    return int(level) if level.lstrip("+-").isdigit() else float(level)

@@ -30,6 +30,7 @@ from leastwise.solver.correlation.xi import xi
 from leastwise.solver.moments import Moments
 from leastwise.solver.rows import Rows
 from leastwise.tables.chunks import Chunks
+from leastwise.tables.conventions.marks import about_marks
 
 Sum = TypeVar("Sum", Tally, PairMoments)
 
@@ -50,9 +51,8 @@ def correlate(request: CorrelationRequest) -> Correlations:
     dropped = 0 if missing == "pairwise" else int(omissions.dropped[0])
     variables.require_rows(int(omissions.given[0]) - dropped, request, dropped)
     if dropped and omissions.rows is not None:
-        warnings.append(
-            Notice.about_rows("rows_dropped", "with a missing value left out.", omissions.rows, None, dropped)
-        )
+        message = f"with a missing value left out.{about_marks(omissions.marks, omissions.columns_of(0))}"
+        warnings.append(Notice.about_rows("rows_dropped", message, omissions.rows, None, dropped))
 
     if given:
         assert sums.complete is not None
@@ -77,7 +77,9 @@ def correlate(request: CorrelationRequest) -> Correlations:
     warnings += reasons.explain_nulls(result, compared.squares == 0, explained)
     if sums.with_gaps is not None:
         warnings += reasons.check_definiteness(result)
-    return replace(result, reading=None if rows is None else rows.reading, warnings=warnings)
+    if rows is None:
+        return replace(result, warnings=warnings)
+    return replace(result, reading=rows.reading, warnings=warnings + rows.warnings())
 
 
 def _check_options(request: CorrelationRequest) -> None:

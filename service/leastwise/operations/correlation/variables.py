@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,9 +20,9 @@ from leastwise.schemas.requests import CorrelationRequest
 from leastwise.solver.arrays import LARGEST, Flags, Floats
 from leastwise.solver.rows import is_usable
 from leastwise.tables.chunks import Chunks
-from leastwise.tables.columns import Table
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table
+from leastwise.tables.table import Table
 
 _MATRICES_IN_REPLY = 6
 
@@ -34,7 +33,8 @@ def read(request: CorrelationRequest) -> tuple[Dataset, Table | Chunks | None, l
         names, frame = _of_matrices(request.X, request)
         return Dataset.of(Design.of(Formula.of_columns(names), {}), Roles(), frame), None, []
     rows = request.data if isinstance(request.data, Chunks) else as_table(request.data, Hints.of(request))
-    names, warnings = _choose_columns(request, rows.first() if isinstance(rows, Chunks) else rows)
+    table = rows.first() if isinstance(rows, Chunks) else rows
+    names, warnings = _choose_columns(request, table)
     return Dataset.of(Design.of(Formula.of_columns(names), {}), Roles(), rows), rows, warnings
 
 
@@ -83,11 +83,14 @@ def _refuse_first(frame: Frame, cells: dict[str, Flags], what: str, remedy: str)
         raise LeastwiseError("invalid_value", detail, loc=loc, columns=[name])
 
 
-def _choose_columns(request: CorrelationRequest, table: Any) -> tuple[list[str], list[Notice]]:
+def _choose_columns(request: CorrelationRequest, table: Table) -> tuple[list[str], list[Notice]]:
     """The names of a table's variables, and a warning about the columns that are not among them."""
+    table.match_names([*(request.given or ()), *(request.columns or ())])
+    if request.method != "pearson":
+        table.use_ranks()
     if request.columns is not None:
-        return _choose(request, table.names, []), []
-    chosen = _choose(request, table.names, table.numeric_names())
+        return _choose(request, table.names, [], table.reader.advice), []
+    chosen = _choose(request, table.names, table.numeric_names(), table.reader.advice)
     taken = set(chosen)
     if not (skipped := [name for name in table.names if name not in taken]):
         return chosen, []
@@ -103,7 +106,7 @@ def require_rows(usable: int, request: CorrelationRequest, dropped: int = 0) -> 
         raise LeastwiseError("too_few_samples", detail)
 
 
-def _choose(request: CorrelationRequest, known: Sequence[str], usual: list[str]) -> list[str]:
+def _choose(request: CorrelationRequest, known: Sequence[str], usual: list[str], advice: str = "") -> list[str]:
     given, present = request.given or [], set(known)
     for option, names in (("given", given), ("columns", request.columns or [])):
         _check_count(max(len(names), 1))
@@ -111,7 +114,7 @@ def _choose(request: CorrelationRequest, known: Sequence[str], usual: list[str])
             raise refusal(option, f"`{option}` has {quote(twice)} more than once. List each column once.")
         for place, name in enumerate(names):
             if name not in present:
-                raise unknown_column(name, known, [option, place])
+                raise unknown_column(name, known, [option, place], advice)
     held = set(given)
     if both := [name for name in request.columns or () if name in held]:
         raise refusal("given", f"{quote(both[0])} is in both `columns` and `given`. Keep it in one of them.")

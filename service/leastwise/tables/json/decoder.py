@@ -13,9 +13,10 @@ import numpy as np
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce, settings
 from leastwise.tables.cells import EXACT_INTEGERS
-from leastwise.tables.json.number_lists import PIECE_BYTES, Body, read_array
+from leastwise.tables.json.number_lists import PIECE_BYTES, Body, Floats, read_array
 from leastwise.tables.json.record_lists import Records, read_records
 from leastwise.tables.json.strict import decode_text
+from leastwise.tables.readers.text.charsets import as_text
 
 _NUMERIC_OPTIONS = frozenset({"X", "x", "y", "coefficients", "sample_weights"})
 # The key's closing quote is not escaped, which sets it apart from JSON inside a string, such as a model's structure.
@@ -27,10 +28,7 @@ _SHORTEST = 48
 
 def decode_json(body: Body | memoryview) -> dict[str, Any]:
     """The request object. Numbers come as float64 arrays where they are many and well formed, else as lists."""
-    if isinstance(body, memoryview):
-        whole = isinstance(body.obj, Body) and len(body.obj) == body.nbytes
-        body = body.obj if whole else body.tobytes()  # type: ignore[assignment]
-    assert not isinstance(body, memoryview)
+    body = as_text(body)
     request = _decode_quickly(body)
     if request is None:
         request = decode_text(bytes(body))
@@ -62,26 +60,31 @@ def _decode_quickly(body: Body) -> dict[str, Any] | None:
 def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
     """The body with markers, and what each stands for with where it ends, by where it starts."""
     lifted: dict[int, tuple[Any, int]] = {}
-    kept, done, position, cells, lifted_model = [], 0, 0, 0, False
+    kept = []
+    done = position = cells = 0
+    model_was_tried = False
     for _ in range(settings().max_columns + len(_NUMERIC_OPTIONS)):
         if not (member := _MEMBER.search(body, position)):
             break
+        is_list, of_objects = member[1], member[2]
         start, position = member.start(1), member.end()
         value: Any = None
-        if not member[1]:
+        if not is_list:
             start = body.rfind(b"{", member.start(), position)
+            # A model document ends with its checksum.
             stop = body.find(b"}", body.find(b'"checksum"', start, start + _LONGEST_MODEL), start + _LONGEST_MODEL) + 1
-            if stop and not lifted_model and body[max(member.start() - 6, 0) : member.start()] == b'"model':
+            if stop and not model_was_tried and _has_key(body, member, b'"model'):
                 value = _model(bytes(body[start:stop]))
-            lifted_model = True
-        elif not member[2]:
+            model_was_tried = True
+        elif not of_objects:
+            # A list of numbers ends at the last bracket before the next key.
             quotation = body.find(b'"', start)
             position = len(body) if quotation < 0 else quotation
             stop = body.rfind(b"]", start, position) + 1
             if stop - start >= _SHORTEST and (value := read_array(body, start, stop)) is not None:
                 cells += value.size
                 enforce("max_cells", cells, "The JSON has at least {} values", "Send it in batches")
-        elif len(body) - start > PIECE_BYTES // 16 and body[max(member.start() - 5, 0) : member.start()] == b'"data':
+        elif len(body) - start > PIECE_BYTES // 16 and _has_key(body, member, b'"data'):
             if (found := read_records(body, start)) is None:
                 break
             value, stop = found
@@ -90,6 +93,10 @@ def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
             kept += [body[done:start], b'{"\\u0000":%d}' % start]
             done = position = stop
     return b"".join([*kept, body[done:]]) if lifted else b"", lifted
+
+
+def _has_key(body: Body, member: re.Match[bytes], key: bytes) -> bool:
+    return body[max(member.start() - len(key), 0) : member.start()] == key
 
 
 @lru_cache(maxsize=32)
@@ -112,8 +119,16 @@ def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: 
         elif isinstance(value, dict):
             fits = not is_table
         elif (is_table and key != "columns") or key == "cluster_ids":
-            # These may be identifiers, which float64 would run together.
-            fits = not np.count_nonzero(np.abs(value) >= EXACT_INTEGERS)
+            fits = not _has_lost_types(value, body, start, stop)
         else:
             fits = key in _NUMERIC_OPTIONS
         members[key] = value if fits else decode_text(bytes(body[start:stop]), depth=1 + is_table)
+
+
+def _has_lost_types(values: Floats, body: Body, start: int, stop: int) -> bool:
+    """Whether a table's floats stand for true and false, or for identifiers that they would run together."""
+    # Among numbers and nulls, only true has a t and only false an f.
+    may_be_logical = values.ndim > 1 or values[0] in (0, 1) or np.isnan(values[0])
+    if may_be_logical and (body.find(b"t", start, stop) >= 0 or body.find(b"f", start, stop) >= 0):
+        return True
+    return bool(np.fmax.reduce(values, None) >= EXACT_INTEGERS or np.fmin.reduce(values, None) <= -EXACT_INTEGERS)

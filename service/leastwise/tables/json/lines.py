@@ -1,72 +1,105 @@
 """JSON Lines: one record to a line."""
 
-import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from leastwise.budget import claim
 from leastwise.errors import LeastwiseError
+from leastwise.tables.cells import Cells
+from leastwise.tables.files import Content
 from leastwise.tables.hints import Hints
 from leastwise.tables.json.number_lists import PIECE_BYTES
-from leastwise.tables.json.record_lists import Records, flat_records
-from leastwise.tables.json.strict import decode_text
-from leastwise.tables.json_tables import ListTable
-from leastwise.tables.text import Content, as_utf8, with_newlines
+from leastwise.tables.json.record_lists import PIECES_AT_A_TIME, Records, flat_records
+from leastwise.tables.json.strict import MalformedError, decode_text
+from leastwise.tables.readers.in_memory import columns_reader
+from leastwise.tables.readers.reader import Reader
+from leastwise.tables.readers.text.charsets import Text, as_utf8, count_lines, text_start, with_newlines
 
 
-class LinesTable(ListTable):
-    """A later piece of a file begins on `first_line`, and has the first piece's `keys` even where it lacks them."""
+def read_lines(content: Content, hints: Hints, keep_blank_rows: bool) -> "LinesReader":
+    text, _ = as_utf8(content, hints.encoding)
+    return LinesReader(with_newlines(text), hints, keep_blank_rows)
+
+
+class LinesReader(Reader):
+    """A later chunk of a file is given `lines_before`, to count them if a message needs it, and the first's `keys`."""
 
     def __init__(
-        self, text: bytes, hints: Hints, keep_blank_rows: bool, first_line: int = 1, keys: Sequence[str] = ()
+        self,
+        text: Text,
+        hints: Hints,
+        keep_blank_rows: bool,
+        lines_before: Callable[[], int] | None = None,
+        keys: Sequence[str] = (),
     ) -> None:
-        hints.forbid("separator", "header_row", "sheet", source="JSON Lines")
-        text = text.removeprefix(codecs.BOM_UTF8)
-        records = _read_lines(text, keep_blank_rows, first_line)
-        super().__init__(list(dict.fromkeys([*keys, *records.keys])), records.n_rows, records.column, hints)
-        self._text, self._keep_blank_rows, self._first_line = text, keep_blank_rows, first_line
+        replace(hints, encoding=None).forbid_layout("JSON Lines")
+        self._text, self._keep_blank_rows, self._lines_before = text, keep_blank_rows, lines_before
+        self._records = Records()
+        self._gather()
+        self.header = list(dict.fromkeys([*keys, *self._records.keys]))
+        self._columns = columns_reader(self.header, self._records.n_rows, self._records.column, hints)
+
+    @property
+    def n_rows(self) -> int:
+        return self._records.n_rows
+
+    def read(self, positions: Sequence[int]) -> list[Cells]:
+        return self._columns.read(positions)
 
     def place(self, row: int) -> str:
-        lines = [number for number, line in enumerate(self._text.split(b"\n"), self._first_line) if line.strip()]
-        if self._keep_blank_rows:
-            return f"line {(lines[0] if self._first_line == 1 else self._first_line) + row:,}"
-        return f"line {lines[row]:,}"
+        filled = (line for line, text in enumerate(bytes(self._text).split(b"\n")) if text.strip())
+        if not self._keep_blank_rows:
+            line = next(islice(filled, row, None))
+        else:
+            line = row if self._lines_before else row + next(filled)
+        return f"line {self._number(line):,}"
 
+    def _number(self, line: int) -> int:
+        return 1 + line + (self._lines_before() if self._lines_before else 0)
 
-def of_lines(content: Content, hints: Hints, keep_blank_rows: bool) -> LinesTable:
-    return LinesTable(with_newlines(as_utf8(content, hints.encoding)[0]), hints, keep_blank_rows)
+    def _gather(self) -> None:
+        text, records = self._text, self._records
+        start, end, line = text_start(text), len(text), 0
+        while end > start and (blank := len(tail := text[max(end - 4096, start) : end]) - len(tail.rstrip())):
+            end -= blank
+        tries_typed = end > 2 * PIECE_BYTES
+        while start < end:
+            is_typed = tries_typed and records.n_rows > 0
+            stop = text.find(b"\n", start + (PIECES_AT_A_TIME * PIECE_BYTES if is_typed else PIECE_BYTES), end)
+            stop = end if stop < 0 else stop
+            n_lines = count_lines(text, start, stop) + 1
+            if not is_typed:
+                records.extend(self._parsed(bytes(text[start:stop]).split(b"\n"), line))
+            elif not records.extend_with_lines(memoryview(text)[start:stop], n_lines):
+                tries_typed = False
+                continue
+            start, line = stop + 1, line + n_lines
 
+    def _parsed(self, lines: list[bytes], first: int) -> list[dict[str, Any]]:
+        if all(line[:1] == b"{" for line in lines):
+            batch = flat_records(b"[" + b",".join(lines) + b"]")
+            if batch is not None and len(batch) == len(lines):
+                return batch
+        batch = []
+        for number, line in enumerate(lines, first):
+            if line.strip():
+                batch.append(self._record(line, number))
+            elif self._keep_blank_rows and (batch or self._records.n_rows or self._lines_before):
+                batch.append({})
+        return batch
 
-def _read_lines(text: bytes, keep_blank_rows: bool, first_line: int) -> Records:
-    continues = first_line > 1
-    records, start, end = Records(), 0, len(text.rstrip())
-    claim(len(text), 50.0 * len(text))
-    while start < end:
-        stop = text.find(b"\n", start + PIECE_BYTES, end)
-        lines = text[start : end if stop < 0 else stop].split(b"\n")
-        records_in_lines = all(line[:1] == b"{" for line in lines)
-        batch = flat_records(b"[" + b",".join(lines) + b"]") if records_in_lines else None
-        if batch is None or len(batch) != len(lines):
-            batch = []
-            for number, line in enumerate(lines, first_line):
-                if line.strip():
-                    batch.append(_record(line, number))
-                elif keep_blank_rows and (batch or records.n_rows or continues):
-                    batch.append({})
-        records.extend(batch)
-        start, first_line = end if stop < 0 else stop + 1, first_line + len(lines)
-    return records
-
-
-def _record(line: bytes, number: int) -> dict[str, Any]:
-    try:
-        record = decode_text(line, line=number)
-    except LeastwiseError as error:
-        if error.code != "invalid_json":
-            raise
-        place = "" if " at line " in error.detail else f"Line {number:,}: "
-        raise LeastwiseError("invalid_file", place + error.detail) from None
-    if not isinstance(record, dict):
-        detail = f'Line {number:,} is not a JSON object. Put one record, such as {{"x": 1, "y": 2}}, on each line.'
-        raise LeastwiseError("invalid_file", detail)
-    return record
+    def _record(self, text: bytes, line: int) -> dict[str, Any]:
+        try:
+            record = decode_text(text, line=lambda: self._number(line))
+        except LeastwiseError as error:
+            if error.code != "invalid_json":
+                raise
+            place = "" if isinstance(error, MalformedError) else f"Line {self._number(line):,}: "
+            raise LeastwiseError("invalid_file", place + error.detail) from None
+        if not isinstance(record, dict):
+            detail = (
+                f'Line {self._number(line):,} is not a JSON object. Put one record, such as {{"x": 1}}, on each line.'
+            )
+            raise LeastwiseError("invalid_file", detail)
+        return record

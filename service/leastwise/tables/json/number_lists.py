@@ -13,16 +13,17 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from leastwise.budget import claim
+from leastwise import budget, costs
 from leastwise.limits import enforce
-from leastwise.solver.arrays import Floats
 
 try:
     import simdjson
 except ImportError:  # It has no wheels for the newest Pythons.
     simdjson = None  # type: ignore[assignment]
 
+Floats = NDArray[np.float64]
 Body = bytes | bytearray | mmap.mmap
 
 PIECE_BYTES = 250_000
@@ -78,12 +79,14 @@ def _pieces(body: Body, start: int, stop: int, width: int | None) -> Iterator[by
 def _gathered(pieces: Iterator[bytes], width: int | None, length: int) -> Floats:
     values, count, done = np.empty(0), 0, 0
     for piece in pieces:
+        budget.checkpoint()
         part = _numbers(piece, width)
         count, done = count + len(part), done + len(piece)
         enforce("max_cells", count, "An array has at least {} values", "Send it in batches")
         if count > len(values):
+            # The rest is likely to be as dense as what has been read. A little more saves a second copy.
             expected = count + int(1.05 * count / done * max(length - done, 0))
-            claim(8 * expected, 10.0 * length)
+            budget.reserve(costs.decoding_json_numbers(length, expected))
             kept, values = values[: count - len(part)], np.empty(expected)
             values[: len(kept)] = kept
         values[count - len(part) : count] = part

@@ -4,21 +4,25 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import orjson
 
-from leastwise.budget import claim
+from leastwise import budget, costs
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
-from leastwise.tables.cells import exact_floats
+from leastwise.tables.cells import WORDS_AT_A_TIME
 from leastwise.tables.json.number_lists import PIECE_BYTES, Body
 from leastwise.tables.json.strict import decode_text
+from leastwise.tables.readers.objects import plain_values
 
+# Once the first piece has shown the keys and their types, pyarrow reads this many pieces at a time.
+PIECES_AT_A_TIME = 16
 _BETWEEN = re.compile(rb"\}[ \t\r\n]*,(?=[ \t\r\n]*\{)")
 _END = re.compile(rb"\}[ \t\r\n]*\]")
 _FEW = 32
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Records:
@@ -26,8 +30,18 @@ class Records:
 
     def __init__(self) -> None:
         self.n_rows = 0
-        # A column is a list of runs, each with the row where it begins, so that a rare key costs little.
-        self._runs: dict[Any, list[tuple[int, Sequence[Any] | np.ndarray]]] = {}
+        # A column is a list of runs, each with the row where it begins, so that a rare key costs little. A run is
+        # floats, a sequence, or Arrow's strings or truth values.
+        self._runs: dict[Any, list[tuple[int, Any]]] = {}
+        # For each key, the one type that its values have had: float for any number, and object for several.
+        self._types: dict[Any, type] = {}
+
+    @classmethod
+    def of(cls, listed: Sequence[Any]) -> Self:
+        records = cls()
+        for start in range(0, len(listed), WORDS_AT_A_TIME):
+            records.extend(listed[start : start + WORDS_AT_A_TIME])
+        return records
 
     @property
     def keys(self) -> list[Any]:
@@ -35,9 +49,35 @@ class Records:
 
     def extend(self, records: Sequence[Any]) -> None:
         for key, cells in self._transposed(records):
-            packed = exact_floats(cells) if len(cells) > _FEW else None
-            self._runs.setdefault(key, []).append((self.n_rows, cells if packed is None else packed))
+            run: Any = cells
+            if len(cells) > _FEW:
+                types = set(map(type, cells))
+                run = _packed(cells, types)
+                for kind in types - {type(None)}:
+                    plain = float if kind is int else kind
+                    if self._types.setdefault(key, plain) is not plain:
+                        self._types[key] = object
+            self._runs.setdefault(key, []).append((self.n_rows, run))
         self.n_rows += len(records)
+
+    def extend_with_lines(self, lines: bytes | memoryview, n_rows: int) -> bool:
+        """Add records that are parted by line breaks, and say so, if they have only the keys and types seen so far."""
+        from leastwise.tables.json.typed_lines import read_typed
+
+        self._admit(len(self._runs), n_rows)
+        columns = read_typed(lines, {key: self._types.get(key, float) for key in self._runs}, n_rows)
+        if columns is None:
+            return False
+        for key, run in columns.items():
+            self._runs[key].append((self.n_rows, run))
+        self.n_rows += n_rows
+        return True
+
+    def _admit(self, width: int, n_rows: int) -> None:
+        budget.checkpoint()
+        enforce("max_columns", width, "The records have {} different keys", "Send only the columns that you need")
+        enforce("max_cells", width * (self.n_rows + n_rows), "The records make {} cells", "Send them in batches")
+        budget.reserve(costs.gathering_records(width * n_rows))
 
     def _transposed(self, records: Sequence[Any]) -> Iterator[tuple[Any, Sequence[Any]]]:
         if set(map(type, records)) != {dict}:
@@ -46,29 +86,32 @@ class Records:
                     detail = f'Row {row:,} is not an object. Send records such as {{"x": 1}}, or a matrix as `X`.'
                     raise LeastwiseError("invalid_request", detail, loc=["data", row])
         keys = dict.fromkeys(chain.from_iterable(records))
-        width = len(self._runs) + sum(key not in self._runs for key in keys)
-        enforce("max_columns", width, "The records have {} different keys", "Send only the columns that you need")
-        enforce("max_cells", width * (self.n_rows + len(records)), "The records make {} cells", "Send them in batches")
-        claim(16 * len(keys) * len(records), 500.0 * len(keys) * len(records))
+        self._admit(len(self._runs.keys() | keys.keys()), len(records))
         if len(keys) > 1 and sum(map(len, records)) == len(keys) * len(records):
             return zip(keys, zip(*map(itemgetter(*keys), records), strict=True), strict=True)
         return ((key, [record.get(key) for record in records]) for key in keys)
 
     def column(self, key: Any) -> Sequence[Any] | np.ndarray:
-        runs = self._runs.get(key, [])
+        runs = [(row, run.to_pylist() if hasattr(run, "to_pylist") else run) for row, run in self._runs.get(key, [])]
         if runs and len(runs[0][1]) == self.n_rows:
-            return runs[0][1]
-        packed = [(row, run if isinstance(run, np.ndarray) else exact_floats(run)) for row, run in runs]
-        if all(run is not None for _, run in packed):
+            whole: Sequence[Any] = runs[0][1]
+            return whole
+        packed = [(row, run if isinstance(run, np.ndarray) else _packed(run, set(map(type, run)))) for row, run in runs]
+        if all(isinstance(run, np.ndarray) for _, run in packed):
             values = np.full(self.n_rows, np.nan)
             for row, numbers in packed:
-                assert numbers is not None
                 values[row : row + len(numbers)] = numbers
             return values
         cells: list[Any] = [None] * self.n_rows
         for row, run in runs:
             cells[row : row + len(run)] = run.tolist() if isinstance(run, np.ndarray) else run
         return cells
+
+
+def _packed(cells: Sequence[Any], types: set[type]) -> Sequence[Any] | np.ndarray:
+    """The cells as floats, if that loses nothing."""
+    plain = None if bool in types else plain_values(cells, types)
+    return cells if plain is None else plain.values
 
 
 def flat_records(piece: bytes) -> list[dict[str, Any]] | None:
@@ -84,31 +127,54 @@ def flat_records(piece: bytes) -> list[dict[str, Any]] | None:
     keys = np.count_nonzero((text[1:] == ord(":")) & (text[:-1] <= ord('"')))
     if keys != sum(map(len, records)) or piece.find(b"[", 1) >= 0:
         return None
-    # orjson rounds an integer of more than 64 bits, which may be an identifier.
-    edges = chain(records[0].values(), records[-1].values())
-    return None if any(type(cell) is float and abs(cell) >= 2.0**63 for cell in edges) else records
+    return None if _may_round(piece) else records
+
+
+def _may_round(piece: bytes) -> bool:
+    """orjson rounds an integer of more than 64 bits, which may be an identifier."""
+    return b":" + b"0" * 19 in piece.translate(_ZEROS, b" \t\r\n-")
 
 
 def read_records(body: Body, start: int) -> tuple[Records, int] | None:
     """The list of objects that opens at `start`, and where it ends. None leaves it to the general decoder."""
     records, start = Records(), start + 1
+    tries_lines = len(body) - start > 2 * PIECE_BYTES
     while True:
-        between = _BETWEEN.search(body, start + PIECE_BYTES, start + 16 * PIECE_BYTES)
-        limit = between.end() if between else start + 16 * PIECE_BYTES
-        end = _END.search(body, start, limit) if body.find(b"]", start, limit) >= 0 else None
+        as_lines = tries_lines and records.n_rows > 0
+        size = PIECE_BYTES * PIECES_AT_A_TIME if as_lines else PIECE_BYTES
+        farthest = start + size + PIECES_AT_A_TIME * PIECE_BYTES
+        between = _BETWEEN.search(body, start + size, farthest)
+        limit = between.end() if between else farthest
+        bracket = body.find(b"]", start, limit)
+        end = _END.search(body, max(body.rfind(b"}", start, bracket), start), limit) if bracket >= 0 else None
         if (cut := end or between) is None:
             return None
         # A cut that falls inside a string or a cell leaves a piece that does not parse.
-        piece = b"[" + body[start : cut.start()] + b"}]"
-        try:
-            batch = flat_records(piece) or decode_text(piece, depth=1)
-        except LeastwiseError as error:
-            if error.code == "too_large":
-                raise
+        piece = body[start : cut.start() + 1]
+        if as_lines and not _add_as_lines(records, piece):
+            tries_lines = False
+            continue
+        if not as_lines and not _add_as_list(records, b"[" + piece + b"]"):
             return None
-        if set(map(type, batch)) != {dict}:
-            return None
-        records.extend(batch)
         start = cut.end()
         if end:
             return records, start
+
+
+def _add_as_lines(records: Records, piece: bytes | bytearray) -> bool:
+    # Inside a string, a line break is not valid either.
+    lines, commas = _BETWEEN.subn(b"}\n", piece)
+    return records.extend_with_lines(lines, commas + 1)
+
+
+def _add_as_list(records: Records, piece: bytes) -> bool:
+    try:
+        batch = flat_records(piece) or decode_text(piece, depth=1)
+    except LeastwiseError as error:
+        if error.code == "too_large":
+            raise
+        return False
+    if set(map(type, batch)) != {dict}:
+        return False
+    records.extend(batch)
+    return True

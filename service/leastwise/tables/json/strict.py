@@ -1,5 +1,6 @@
 """The general JSON decoder. It has the last word on what a body means, and words every error in one."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -8,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.budget import claim
+from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce, settings
 
 _SMALL = 1 << 16
 _LARGE = 1 << 23
+_CALLS_BETWEEN_CHECKS = 1 << 16
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -21,8 +23,12 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 
 
-def decode_text(body: bytes, depth: int = 0, line: int = 1) -> Any:
-    """Any JSON value, with Python's bare NaN and Infinity. It lies `depth` deep, and starts on `line`."""
+class MalformedError(LeastwiseError):
+    """A fault of syntax, whose message gives its line."""
+
+
+def decode_text(body: bytes, depth: int = 0, line: Callable[[], int] = lambda: 1) -> Any:
+    """Any JSON value, with Python's bare NaN and Infinity. It lies `depth` deep, and starts on `line()`."""
     _check_size(body, depth)
     try:
         text = body.decode(json.detect_encoding(body))
@@ -31,18 +37,18 @@ def decode_text(body: bytes, depth: int = 0, line: int = 1) -> Any:
             _refuse_half_characters(text)
     except UnicodeDecodeError as error:
         detail = f"The JSON is not UTF-8, from byte {error.start:,}. Save it as UTF-8."
+        raise LeastwiseError("invalid_json", detail) from None
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno + line - 1:,}, column {error.colno:,}"
+        place = f"line {error.lineno + line() - 1:,}, column {error.colno:,}"
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         remedy = "It seems to be cut off: send all of it" if cut_off else "Mend it there"
         detail = f"The JSON is not valid at {place}: {error.msg.removesuffix(' at')}. {remedy}."
+        raise MalformedError("invalid_json", detail) from None
     except LeastwiseError:
         raise
     except ValueError:
         raise LeastwiseError("invalid_value", "An integer has thousands of digits. Send a finite number.") from None
-    else:
-        return value
-    raise LeastwiseError("invalid_json", detail)
+    return value
 
 
 def _check_size(body: bytes, depth: int) -> None:
@@ -55,7 +61,7 @@ def _check_size(body: bytes, depth: int) -> None:
     if len(body) > _SMALL:
         values = body.count(b",")
         enforce("max_cells", values, "The JSON has {} values", "Send it in batches")
-        claim(3 * len(body) + 48 * values + 120 * containers + 40 * len(structure), 300.0 * len(body))
+        budget.reserve(costs.decoding_json(len(body), values, containers, structure.count(b'"') // 2))
     if depth + containers > settings().max_nesting:
         marks = np.frombuffer(structure.translate(_DEPTH_STEPS), np.int8)
         quotes = marks == ord('"')
@@ -78,10 +84,18 @@ def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _in_python(convert: Callable[[str], Any]) -> Callable[[str], Any]:
-    return lambda text: convert(text)
+def _stoppable(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def converted(item: Any) -> Any:
+        if not next(_calls) % _CALLS_BETWEEN_CHECKS:
+            budget.checkpoint()
+        return convert(item)
+
+    return converted
 
 
+_calls = itertools.count()
 _DECODER = json.JSONDecoder(object_pairs_hook=_distinct)
 # The C scanner holds the interpreter until it calls Python code, which on a large body would stall every other request.
-_YIELDING = json.JSONDecoder(object_pairs_hook=_distinct, parse_float=_in_python(float), parse_int=_in_python(int))
+_YIELDING = json.JSONDecoder(
+    object_pairs_hook=_stoppable(_distinct), parse_float=_stoppable(float), parse_int=_stoppable(int)
+)

@@ -17,7 +17,6 @@ from leastwise.web.server import log_output, machine, metrics_folder
 from leastwise.web.server.connection import HttpConnection
 from leastwise.web.server.stopping import Draining
 
-_THREAD_POOLS = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # uvicorn passes a worker no arguments.
 _HOST = "_LEASTWISE_HOST"
@@ -77,8 +76,7 @@ def worker() -> ASGIApp:
 
 
 def _share_cores(workers: int) -> None:
-    for name in _THREAD_POOLS:
-        os.environ.setdefault(name, str(machine.cores_for_each(workers)))
+    os.environ.setdefault("OMP_NUM_THREADS", str(machine.cores_for_each(workers)))
     # The solver spreads its blocks over the worker's share itself.
     for name in _BLAS_THREADS:
         os.environ.setdefault(name, "1")

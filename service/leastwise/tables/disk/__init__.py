@@ -1,0 +1,1 @@
+"""Files on disk, which may be larger than memory."""

@@ -1,0 +1,37 @@
+"""Records whose keys and types are known, read by pyarrow without making an object of every value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from leastwise.tables.cells import EXACT_INTEGERS
+from leastwise.tables.readers.columnar.buffers import as_numpy
+
+_TYPES = {float: pa.float64(), str: pa.string(), bool: pa.bool_()}
+
+
+def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int) -> dict[str, Any] | None:
+    """Floats as NumPy's arrays and the rest as Arrow's, or None if the general decoder might read otherwise."""
+    if not types or not _TYPES.keys() >= set(types.values()):
+        return None
+    try:
+        schema = pa.schema([(key, _TYPES[kind]) for key, kind in types.items()])
+        table = pyarrow.json.read_json(
+            pa.py_buffer(lines),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+    except (pa.ArrowException, UnicodeError):
+        return None
+    if table.num_rows != n_rows:
+        return None
+    columns = {}
+    for (key, kind), column in zip(types.items(), table.columns, strict=True):
+        columns[key] = as_numpy(column) if kind is float else column
+        # These may be identifiers, which floats would run together.
+        if kind is float and np.count_nonzero(np.abs(columns[key]) >= EXACT_INTEGERS):
+            return None
+    return columns

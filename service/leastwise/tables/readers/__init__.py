@@ -1,0 +1,1 @@
+"""One reader for each format. A format's library is imported only with its reader."""

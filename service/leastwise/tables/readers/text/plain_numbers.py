@@ -1,0 +1,67 @@
+"""The short way for a text file's column of plain numbers. Any other goes the long way, as words, to the same end."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leastwise.tables.cells import Values
+from leastwise.tables.conventions import marks
+from leastwise.tables.hints import Hints
+from leastwise.tables.readers.columnar.arrow_columns import cells_of
+from leastwise.tables.readers.columnar.buffers import arrow_strings, as_numpy
+
+_CELLS_SAMPLED = 20
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*+[.,]?[0-9]*+(?:[eE][+-]?[0-9]+)?")
+
+
+def plain_numbers(texts: Any, decimal: str | None, hints: Hints) -> Values | None:
+    """Arrow's strings as numbers, if that is all that they can be, whatever the other columns show."""
+    missing = marks.missing_marks(hints.na_values, marks.AMONG_NUMBERS)
+    first = {text for text in texts.slice(0, _CELLS_SAMPLED).to_pylist() if text}
+    numbers = {text.strip() for text in first} - missing
+    if not all(map(_PLAIN_NUMBER.fullmatch, numbers)):
+        return None
+    are_whole = all(text.lstrip("+-").isdigit() for text in numbers)
+    # With a format such as %Y%m%d, a date looks like a number.
+    if are_whole and hints.date_format is not None and re.fullmatch("(?:%[a-zA-Z])+", hints.date_format):
+        return None
+    if first == numbers and (values := _cast(texts, decimal, are_whole)) is not None:
+        return values
+
+    trimmed = pc.utf8_trim_whitespace(texts)
+    is_mark = pc.is_in(trimmed, arrow_strings(sorted(missing)))
+    seen = frozenset(pc.unique(trimmed.filter(is_mark)).to_pylist())
+    # A dash with spaces around it may be an accounting zero.
+    if "-" in seen and not trimmed.equals(texts):
+        return None
+    without_marks = pc.if_else(is_mark, pa.nulls(len(texts), pa.string()), trimmed)
+    if without_marks.null_count == len(texts) or (values := _cast(without_marks, decimal, are_whole)) is None:
+        return None
+    return replace(values, marks=seen)
+
+
+def _cast(texts: Any, decimal: str | None, seem_whole: bool) -> Values | None:
+    if seem_whole:
+        with suppress(pa.ArrowInvalid):
+            integers = pc.cast(texts, pa.int64())
+            # Otherwise some have leading zeros or a plus, and may be codes.
+            cells = cells_of(integers) if pc.cast(integers, pa.string()).equals(texts) else None
+            return cells if isinstance(cells, Values) else None
+    # Unless the point is known to be the decimal mark, 1.234 may be a thousand and more.
+    if decimal != "." and pc.any(pc.match_substring(texts, ".")).as_py():
+        return None
+    if decimal == ",":
+        texts = pc.replace_substring(texts, ",", ".")
+    try:
+        values = as_numpy(pc.cast(texts, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    # pyarrow reads several words as NaN, which are ours to judge; and long codes may be whole numbers past 64 bits.
+    if np.count_nonzero(np.isnan(values)) != texts.null_count or (seem_whole and (np.trunc(values) == values).all()):
+        return None
+    return Values(values)
