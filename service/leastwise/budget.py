@@ -12,6 +12,7 @@ class Cost(NamedTuple):
 
     memory: int  # bytes, beyond what the request holds already
     operations: float = 0  # the time, as multiplications and additions in a matrix product
+    reply: int = 0  # bytes of the whole reply, which is made last, on top of whatever the stages keep
 
 
 class Supervisor(Protocol):

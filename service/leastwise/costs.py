@@ -131,7 +131,7 @@ _SQUARES_ADDING = 6
 _SQUARES_SOLVING = 5
 _SQUARES_ROBUST = 12
 # What a number takes in a reply: as a float, in base64 or as text, and in the copies that sending it makes.
-_REPLY_BYTES = 40
+_REPLY_BYTES = 32
 # A group's result as Python objects, and the time that making it takes.
 _GROUP_BYTES = 8000
 _GROUP_OPERATIONS = 1e6
@@ -145,6 +145,7 @@ _ARRAYS_FOR_PREDICTIONS = 6
 _ARRAYS_FOR_PLOTS = 24
 # Square matrices of a correlation, and arrays of its data while pairs or ranks are found.
 _SQUARES_CORRELATING = 25
+_SQUARES_PAIRING = 12
 _ARRAYS_FOR_PAIRS = 4
 _ARRAYS_FOR_RANKS = 4
 _ARRAYS_FOR_ONE_SORT = 12
@@ -209,7 +210,7 @@ def testing(tests: int, width: int, targets: int, groups: int) -> Cost:
 
 
 def reply(numbers: int, groups: int = 1) -> Cost:
-    return Cost(_REPLY_BYTES * numbers + _GROUP_BYTES * groups, _GROUP_OPERATIONS * groups)
+    return Cost(0, _GROUP_OPERATIONS * groups, reply=_REPLY_BYTES * numbers + _GROUP_BYTES * groups)
 
 
 def reading_document(structure: int, numbers: int) -> Cost:
@@ -233,12 +234,13 @@ def describing(rows: int, columns: int) -> Cost:
 
 
 def correlating(variables: int) -> Cost:
-    return Cost(FLOAT_BYTES * variables**2 * _SQUARES_CORRELATING, 2000 * variables**2)
+    return Cost(0, 2000 * variables**2, reply=FLOAT_BYTES * variables**2 * _SQUARES_CORRELATING)
 
 
 def pairing(rows: int, variables: int) -> Cost:
     """The sums of each pair of variables over its own rows."""
-    return Cost(FLOAT_BYTES * rows * variables * _ARRAYS_FOR_PAIRS, 8 * rows * variables**2)
+    numbers = rows * variables * _ARRAYS_FOR_PAIRS + variables**2 * _SQUARES_PAIRING
+    return Cost(FLOAT_BYTES * numbers, 8 * rows * variables**2)
 
 
 def ranking(rows: int, variables: int, pairs: int) -> Cost:

@@ -254,6 +254,6 @@ def test_claims_cover_the_memory_that_is_used(method, shape, supervised):
     tracemalloc.start()
     try:
         run(X, method=method)
-        assert tracemalloc.get_traced_memory()[1] <= sum(cost.memory for cost in supervised.costs)
+        assert tracemalloc.get_traced_memory()[1] <= sum(cost.memory + cost.reply for cost in supervised.costs)
     finally:
         tracemalloc.stop()

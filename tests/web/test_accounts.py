@@ -94,6 +94,18 @@ def test_work_that_outruns_its_estimate_gives_up_its_short_place():
     assert run_supervised(ticket, work) == (Place.SHORT, Place.LONG)
 
 
+def test_a_reply_s_memory_comes_on_top_of_every_later_stage():
+    ticket = Ticket(admission())
+
+    def work():
+        budget.reserve(budget.Cost(0, reply=10 * MIB))
+        for stage in 5, 7, 6:
+            budget.reserve(budget.Cost(stage * MIB))
+
+    run_supervised(ticket, work)
+    assert ticket.memory == 17 * MIB
+
+
 def test_a_refusal_passes_code_that_reports_errors_group_by_group():
     def work():
         try:

@@ -28,7 +28,7 @@ from tests.web.wire import (
     resident,
 )
 
-MEMORY = 340 * MIB
+MEMORY = 451 * MIB
 # A body that leaves no room for a second large one, in the 106 MiB that requests have.
 FILLING = 40 * MIB
 

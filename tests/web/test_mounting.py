@@ -44,7 +44,8 @@ def test_the_host_keeps_its_logging_and_its_own_calls_have_no_limits(host):
     # On the same connection, and after a body that made the server pause its reading.
     assert host.http.post("/stats/fit", content=large_fit(5000)[0], headers=JSON).is_success
     assert host.http.get("/own-fit").json() == LEVELS
-    assert host.log() == "host: fitting\n"
+    assert host.log().endswith("host: fitting\n")
+    assert "request_id" not in host.log()
 
 
 def test_without_keys_a_mounted_service_stores_nothing(host):

@@ -7,6 +7,7 @@ therefore left out of that call, and written a block at a time into the gaps tha
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,10 @@ _GAP = b"\0"
 
 def encode_json(result: Any) -> bytes:
     """Dataclasses, without their `None` fields, and mappings, sequences and arrays of any layout."""
-    return b"".join(_parts(result))
+    # To join the parts would hold a long reply twice.
+    text = BytesIO()
+    text.writelines(_parts(result))
+    return text.getvalue()
 
 
 def _parts(value: Any) -> Iterator[bytes]:

@@ -21,9 +21,14 @@ from leastwise.web.server import machine
 
 Result = TypeVar("Result")
 
-# Work is long once it has reserved this many operations, or has taken this much of its thread's time.
+# Work is long once it has reserved this many operations, or has used this much time, by either clock.
 _LONG_OPERATIONS = 4e9
-_LONG_SECONDS = 0.4
+_LONG_THREAD_SECONDS = 0.4
+_LONG_WALL_SECONDS = 2
+# Many short NumPy calls drop the interpreter and take it back before the event loop can wake. Python counts that as
+# sharing it, so the loop could wait for seconds. A pause is long enough for it to wake.
+_PAUSE_SECONDS = 0.00005
+_SECONDS_BETWEEN_PAUSES = 0.01
 # The process is measured again each time that this much more memory has been reserved.
 _MEASURING_BYTES = 32 * MIB
 # Admission limits the threads.
@@ -68,10 +73,13 @@ class ThreadSupervisor:
         self._ticket, self._receive = ticket, receive
         self._deadline = time.monotonic() + settings().max_work_seconds
         self._body_memory = ticket.memory
+        self._reply_memory = 0
         self._memory = self._memory_when_measured = 0
         self._operations = 0.0
         self._thread: threading.Thread | None = None
-        self._long_from = math.inf
+        self._thread_time_at_start = self._wall_time_at_start = self._next_pause = 0.0
+        # A ticket waits for one thing at a time.
+        self._acquiring = threading.Lock()
 
     async def run(self, place: Place, work: Callable[[], Result]) -> Result:
         """Begin in `place`, unless the request's earlier work has been long already."""
@@ -87,26 +95,37 @@ class ThreadSupervisor:
     def reserve(self, cost: Cost) -> None:
         self.check()
         self._operations += cost.operations
-        place = Place.LONG if self._operations > _LONG_OPERATIONS else self._ticket.place
-        self._acquire(Need(self._memory_with(cost.memory), place))
+        self._reply_memory = max(self._reply_memory, cost.reply)
+        memory = self._memory_with(cost.memory) + self._reply_memory
+        self._acquire(memory, is_long=self._operations > _LONG_OPERATIONS)
 
     def check(self) -> None:
         if self._ticket.is_abandoned:
             raise _Stop(ClientDisconnect())
-        if time.monotonic() > self._deadline:
+        now = time.monotonic()
+        if now > self._deadline:
             detail = (
                 f"The work was stopped at the limit of {settings().max_work_seconds:g} seconds. "
                 "Ask for less in one request, or raise LEASTWISE_MAX_WORK_SECONDS."
             )
             raise _Stop(LeastwiseError("work_timeout", detail))
+        if now > self._next_pause:
+            self._next_pause = now + _SECONDS_BETWEEN_PAUSES
+            time.sleep(_PAUSE_SECONDS)
         # An estimate may fall short. The solver's threads never wait here, since other requests may need them.
-        is_own_thread = threading.current_thread() is self._thread
-        if is_own_thread and self._ticket.place is not Place.LONG and time.thread_time() > self._long_from:
-            self._acquire(Need(self._ticket.memory, Place.LONG))
+        if self._ticket.place is not Place.LONG and threading.current_thread() is self._thread and self._has_run_long():
+            self._acquire(self._ticket.memory, is_long=True)
+
+    def _has_run_long(self) -> bool:
+        if time.thread_time() - self._thread_time_at_start > _LONG_THREAD_SECONDS:
+            return True
+        # Only the wall's clock shows what the solver's threads do, but with stored models it counts waiting too.
+        return self._ticket.place is Place.SHORT and time.monotonic() - self._wall_time_at_start > _LONG_WALL_SECONDS
 
     def _run_in_thread(self, work: Callable[[], Result]) -> Result:
         self._thread = threading.current_thread()
-        self._long_from = time.thread_time() + _LONG_SECONDS
+        self._thread_time_at_start, self._wall_time_at_start = time.thread_time(), time.monotonic()
+        self._next_pause = time.monotonic() + _SECONDS_BETWEEN_PAUSES
         try:
             return _run_under(self, work)
         except _Stop as stop:
@@ -118,16 +137,21 @@ class ThreadSupervisor:
             pass
         self._ticket.admission.abandon(self._ticket)
 
-    def _acquire(self, need: Need) -> None:
-        if need.memory <= self._ticket.memory and need.place is self._ticket.place:
-            return
-        try:
-            self._ticket.acquire_in_thread(need)
-        except (LeastwiseError, ClientDisconnect) as error:
-            raise _Stop(error) from None
+    def _acquire(self, memory: int, *, is_long: bool) -> None:
+        with self._acquiring:
+            place = Place.LONG if is_long else self._ticket.place
+            if memory <= self._ticket.memory and place is self._ticket.place:
+                return
+            asked = time.monotonic()
+            try:
+                self._ticket.acquire_in_thread(Need(memory, place))
+            except (LeastwiseError, ClientDisconnect) as error:
+                raise _Stop(error) from None
+            # Time in the queue does not make work long.
+            self._wall_time_at_start += time.monotonic() - asked
 
     def _memory_with(self, stage: int) -> int:
-        """All the memory that the request needs for a stage which takes this much."""
+        """The memory that the request needs, apart from its reply, for a stage which takes this much."""
         self._memory += stage
         needed = self._body_memory + stage
         if self._memory - self._memory_when_measured > _MEASURING_BYTES:

@@ -9,8 +9,8 @@ import psutil
 
 from leastwise.limits import MIB, settings
 
-# An idle worker with every library loaded, and the small work that runs unmetered.
-_WORKER_BYTES = 200 * MIB
+# An idle worker with every library loaded, and what small requests may overdraw.
+_WORKER_BYTES = 300 * MIB
 _LEAST_BYTES = 32 * MIB
 # The rest is kept back for what the estimates miss.
 _USABLE_SHARE = 0.9

@@ -1,0 +1,103 @@
+"""Small requests whose work is long. It stops when its client leaves or its time is up, and others are served."""
+
+import select
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from tests.servers import serving, wait_until
+from tests.web.wire import LINE, LINE_CSV, begin, large_fit, measure, post, refused
+from tests.web.workloads import as_json, as_parquet, cbind, constant_rows, matrix, table
+
+# Each would run for many seconds. A new kind of long work adds a line.
+LONG = {
+    "Kendall": ("/correlation", lambda: as_json(X=matrix(1000, 1000), method="kendall")),
+    "Spearman with gaps": ("/correlation", lambda: as_json(X=matrix(2000, 1000, gaps=0.05), method="spearman")),
+    "Pearson with gaps": ("/correlation", lambda: as_json(X=matrix(10_000, 2000, gaps=0.05))),
+    "wide design": ("/fit", lambda: as_parquet(table(200_000, 60), formula="y0 ~ (.)^2")),
+    "HAC": ("/fit", lambda: as_parquet(table(400_000, 100), formula="y0 ~ .", lags=100_000)),
+    "ANOVA": ("/fit", lambda: as_parquet(table(2500, 11), formula="y0 ~ (.)^8", include="anova")),
+    "Parquet": ("/fit", lambda: as_parquet(constant_rows(10_000_000), formula="y ~ poly(x, 30, raw=TRUE) * g")),
+    "robust errors": (
+        "/fit",
+        lambda: as_parquet(table(100_000, 100, 100), formula=f"{cbind(100)} ~ .", covariance_type="HC3"),
+    ),
+    "groups": (
+        "/fit",
+        lambda: as_parquet(
+            table(500_000, c=20_000, g=3), formula="y0 ~ poly(x0, 2) + g", by="c", include="diagnostics"
+        ),
+    ),
+}
+
+
+def start(server, name):
+    """A connection whose request has been sent."""
+    path, make = LONG[name]
+    request = server.http.build_request("POST", path, **make())
+    body, content_type = request.read(), request.headers["Content-Type"]
+    return begin(server, len(body), body, request.url.raw_path.decode(), f"Content-Type: {content_type}\r\n")
+
+
+def has_reply(connection):
+    readable, _, _ = select.select([connection], [], [], 0)
+    return bool(readable)
+
+
+def processor_seconds(server):
+    return sum(psutil.Process(server.process.pid).cpu_times())
+
+
+@pytest.fixture(scope="module")
+def worker():
+    # With one core, a second of processor time is a second on an idle machine.
+    with serving(cpus=1, queue_seconds=1) as server:
+        assert server.http.post("/fit", json=LINE).is_success
+        yield server
+
+
+@pytest.mark.parametrize("name", LONG)
+def test_work_stops_within_a_second_of_its_client_leaving(worker, name):
+    abandoned = measure(worker, "leastwise_requests_total", status="499")
+    with start(worker, name) as connection:
+        sent = processor_seconds(worker)
+        wait_until(lambda: processor_seconds(worker) > sent + 1.5 or has_reply(connection), seconds=120)
+        assert not has_reply(connection), connection.recv(600)
+    left = processor_seconds(worker)
+    wait_until(lambda: measure(worker, "leastwise_requests_total", status="499") > abandoned, seconds=120)
+    assert processor_seconds(worker) - left < 1
+    assert measure(worker, "leastwise_requests_running") == 0
+
+
+def test_work_stops_at_the_deadline_and_stores_nothing():
+    path, make = LONG["Parquet"]
+    request = make()
+    request["params"]["store_as"] = "late"
+    with serving(max_work_seconds=0.5) as server:
+        assert "LEASTWISE_MAX_WORK_SECONDS" in refused(server.http.post(path, **request), 413, "work_timeout")
+        assert server.http.get("/models").json() == {"models": []}
+
+
+def test_a_worker_whose_clients_have_left_stops_on_sigterm():
+    with serving() as server:
+        with start(server, "ANOVA"):
+            wait_until(lambda: measure(server, "leastwise_requests_running") == 1)
+            server.process.terminate()
+        assert server.process.wait(20) == 0
+        assert [line["status"] for line in server.lines() if line.get("route") == "/fit"] == [499]
+
+
+def test_two_long_requests_turn_away_only_a_third(worker):
+    with ExitStack() as clients:
+        for _ in range(2):
+            clients.enter_context(start(worker, "Parquet"))
+        wait_until(lambda: measure(worker, "leastwise_requests_running") == 2)
+        path, make = LONG["Parquet"]
+        refused(worker.http.post(path, **make()), 503, "overloaded")
+        small = worker.http.post("/fit", files={"file": ("rows.csv", LINE_CSV)}, data={"formula": "y ~ x"})
+        assert small.json()["coefficients"] == [0.5, 1.5]
+        assert post(worker, "/fit", large_fit(10_000)[0])[0] == 200
+        assert worker.http.get("/models").is_success
+        assert worker.http.get("/ready").is_success
+    wait_until(lambda: measure(worker, "leastwise_requests_running") == 0)
