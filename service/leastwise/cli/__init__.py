@@ -1,5 +1,6 @@
 """The `leastwise` command: `serve`, and a command for each entry in the table of operations."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -48,4 +49,8 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    app()
+    try:
+        app()
+    finally:
+        # On the way out, Python would search all that the libraries hold for garbage, which takes longer than a fit.
+        gc.freeze()
