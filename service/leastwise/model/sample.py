@@ -105,6 +105,11 @@ class Sample:
             frame, np.array([0, frame.count]), gaps, only_weights, list((clusters or {}).values()), None, marks or {}
         )
 
+    @classmethod
+    def complete(cls, frame: Frame) -> "Sample":
+        """Of rows that are taken to have no gaps."""
+        return cls(frame, np.array([0, frame.count]), {})
+
     @property
     def sizes(self) -> Indices:
         return self.starts[1:] - self.starts[:-1]

@@ -1,6 +1,7 @@
 """The fit operation."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from leastwise.model.dataset import Dataset, Roles, needs_all_rows
 from leastwise.model.fitting import fit_model
 from leastwise.model.method import Method
 from leastwise.model.robust import with_robust_covariance
+from leastwise.model.sample import Sample
 from leastwise.notices import Notice, Warnings
 from leastwise.operations.groups import fit_groups
 from leastwise.report.checks import ROW_EXTRAS, row_extras
@@ -19,6 +21,8 @@ from leastwise.report.fits import Report, reply_size, reserve_reply
 from leastwise.report.results import Fit, Groups
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import FitRequest
+from leastwise.solver.arrays import Floats
+from leastwise.solver.moments import UnusableValue
 from leastwise.tables.chunks import Chunks
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table, labels
@@ -30,11 +34,7 @@ from leastwise.tables.table import Table
 def fit(request: FitRequest) -> Fit | Groups:
     roles = _roles(request)
     if request.X is not None and request.y is not None:
-        design = design_of_matrices(
-            request.X, request.y, request.feature_names, request.target_names, request.intercept
-        )
-        frame = frame_of_matrices(design.formula, request.X, None, request.y)
-        return _fit_one(request, Dataset.of(design, roles, frame)).fit()
+        return _fit_matrices(request, roles, request.X, request.y).fit()
 
     if isinstance(chunks := request.data, Chunks):
         _refuse_what_cannot_stream(request)
@@ -55,6 +55,16 @@ def _roles(request: FitRequest) -> Roles:
         raise refusal("weights_kind", detail)
     clusters = request.cluster or () if request.cluster_ids is None else labels(request.cluster_ids, "cluster_ids")
     return Roles(request.missing == "error", request.sample_weights, frequencies, clusters)
+
+
+def _fit_matrices(request: FitRequest, roles: Roles, X: Floats, y: Floats) -> Report:
+    design = design_of_matrices(X, y, request.feature_names, request.target_names, request.intercept)
+    frame = frame_of_matrices(design.formula, X, None, y)
+    if roles.weights is None and not roles.clusters and design.formula.ones is None:
+        # To look for gaps takes a third as long as the sums, which stop at the first one anyway.
+        with suppress(UnusableValue):
+            return _fit_one(request, Dataset(design, roles, Sample.complete(frame)))
+    return _fit_one(request, Dataset.of(design, roles, frame))
 
 
 def _refuse_what_cannot_stream(request: FitRequest) -> None:

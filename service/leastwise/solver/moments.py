@@ -15,6 +15,15 @@ from leastwise.solver.kernels.sums import sum_rows
 from leastwise.solver.rows import Block, Rows
 
 
+class UnusableValue(LeastwiseError):
+    """A value is missing or too large. Gaps are dropped before a caller could see this."""
+
+
+def _unusable() -> UnusableValue:
+    detail = f"A column, or a product of columns, has values beyond {LARGEST:g}. Use larger units for it."
+    return UnusableValue("invalid_value", detail)
+
+
 @dataclass(frozen=True, slots=True)
 class Moments:
     """For each of g groups, the weighted sums of products of z = (column - shift) / scale.
@@ -38,7 +47,7 @@ class Moments:
         groups, k = len(block.starts) - 1, 1 + block.X.shape[1] + block.y.shape[1]
         moments = cls(np.zeros((groups, 2, width + 1, k)), np.empty((groups, 4, k)))
         if not sum_rows(*block[:5], moments.sums, moments.bounds):
-            raise _too_large()
+            raise _unusable()
         return moments
 
     @classmethod
@@ -88,7 +97,7 @@ class Moments:
 
     def _check_range(self) -> None:
         if not (np.abs(self.bounds[:, :SCALE]).max() <= LARGEST and np.isfinite(self.sums).all()):
-            raise _too_large()
+            raise _unusable()
 
     def __add__(self, other: "Moments") -> "Moments":
         return self._plus(other, 1)
@@ -155,8 +164,3 @@ class Moments:
         combined = Moments(sums, bounds)
         combined._check_range()
         return combined
-
-
-def _too_large() -> LeastwiseError:
-    detail = f"A column, or a product of columns, has values beyond {LARGEST:g}. Use larger units for it."
-    return LeastwiseError("invalid_value", detail)
