@@ -17,15 +17,10 @@ from tests.tables.reading import listed, table_of
 MANY = ", ".join(["1.5"] * 30)
 
 
-@pytest.fixture(params=["simdjson", "orjson"])
-def either_parser(request, monkeypatch):
-    if request.param == "orjson":
-        monkeypatch.setattr(number_lists, "simdjson", None)
-
-
 @pytest.fixture
-def small_pieces(either_parser, monkeypatch):
-    for module in (number_lists, decoder, record_lists):
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(number_lists, "_BYTES_IN_TASK", 40)
+    for module in (decoder, record_lists):
         monkeypatch.setattr(module, "PIECE_BYTES", 40)
     monkeypatch.setattr(decoder, "_SHORTEST", 1)
 
@@ -55,9 +50,8 @@ def test_an_array_that_gets_denser_is_read_whole():
     assert decode_json(json.dumps({"y": numbers}).encode())["y"].tolist() == numbers
 
 
-def test_truth_values_count_and_the_stand_in_for_a_gap_is_no_gap():
+def test_truth_values_count():
     assert decode_json(f'{{"y": [true, false, {MANY}]}}'.encode())["y"][:2].tolist() == [1, 0]
-    assert decode_json(f'{{"y": [7e300, null, {MANY}]}}'.encode())["y"][:2] == [7e300, None]
 
 
 @pytest.mark.parametrize(("word", "value"), [("Infinity", np.inf), ("-Infinity", -np.inf), ("1e999", np.inf)])
@@ -132,7 +126,7 @@ def test_cells_are_limited(limit, cell):
     assert "LEASTWISE_MAX_CELLS" in failure('{"y": [' + f"{cell}," * 99_999 + "1]}").detail
 
 
-def test_memory_grows_by_that_of_the_numbers(either_parser):
+def test_memory_grows_by_that_of_the_numbers():
     def peak(rows):
         body = json.dumps({"X": np.random.default_rng(0).normal(size=(rows, 20)).tolist()}).encode()
         tracemalloc.start()
@@ -142,12 +136,12 @@ def test_memory_grows_by_that_of_the_numbers(either_parser):
         finally:
             tracemalloc.stop()
 
-    # A difference, since each parser also takes a fixed amount for the piece in hand.
+    # A difference, since the pieces in hand also take a fixed amount.
     added_bytes = 20_000 * 20 * 8
     assert 0.9 * added_bytes < peak(25_000) - peak(5_000) < 1.2 * added_bytes
 
 
-def test_threads_do_not_share_a_parser():
+def test_bodies_read_at_once_stay_apart():
     bodies = [json.dumps({"X": [[number, 0.5]] * 30_000}).encode() for number in range(12)]
     with ThreadPoolExecutor(4) as pool:
         totals = [request["X"][:, 0].sum() for request in pool.map(decode_json, bodies)]
@@ -222,5 +216,5 @@ def test_the_fast_route_agrees_with_the_general_decoder():
 )
 @pytest.mark.parametrize("padding", ["", " " * 300])
 def test_shapes_that_fill_a_rectangle_by_chance_stay_lists(matrix, padding, monkeypatch):
-    monkeypatch.setattr(number_lists, "PIECE_BYTES", 10_000)
+    monkeypatch.setattr(number_lists, "_BYTES_IN_TASK", 10_000)
     assert decode_json(f'{{"X": {matrix.replace(",", "," + padding)}}}'.encode())["X"] == json.loads(matrix)

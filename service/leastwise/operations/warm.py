@@ -6,10 +6,12 @@ from leastwise.operations.fit import fit
 from leastwise.operations.predict import predict
 from leastwise.operations.update import update
 from leastwise.schemas.requests import FitRequest, PredictRequest, UpdateRequest
+from leastwise.tables.json.number_lists import read_array
 
 
 def warm_up() -> None:
     """By running the operations, which also loads what they import late."""
+    read_array(b"[1]", 0, 3)
     x = np.arange(10.0, 90.0)
     data = {"x": x, "z": np.sin(x), "g": x % 40, "k": x % 2, "y": np.cos(x)}
     wide = fit(FitRequest.parse({"data": data, "formula": "y ~ x * z + factor(g)"}))

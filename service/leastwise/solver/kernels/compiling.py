@@ -10,9 +10,11 @@ from threading import Lock
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import event
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 from leastwise.solver.arrays import Flags, Floats, Indices
 
@@ -23,12 +25,15 @@ Read1 = Annotated[Floats, types.Array(types.float64, 1, "C", readonly=True)]
 Read2 = Annotated[Floats, types.Array(types.float64, 2, "C", readonly=True)]
 Read3 = Annotated[Floats, types.Array(types.float64, 3, "C", readonly=True)]
 Read4 = Annotated[Floats, types.Array(types.float64, 4, "C", readonly=True)]
+Write1 = Annotated[Floats, types.Array(types.float64, 1, "C")]
 Write2 = Annotated[Floats, types.Array(types.float64, 2, "C")]
 Write3 = Annotated[Floats, types.Array(types.float64, 3, "C")]
 Write4 = Annotated[Floats, types.Array(types.float64, 4, "C")]
 Strided = Annotated[Floats, types.Array(types.float64, 2, "A", readonly=True, aligned=False)]
 Strided3 = Annotated[Floats, types.Array(types.float64, 3, "A", readonly=True)]
 Places = Annotated[Indices, types.Array(types.intp, 1, "C", readonly=True)]
+WritePlaces = Annotated[Indices, types.Array(types.intp, 1, "C")]
+Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 WriteFlags = Annotated[Flags, types.Array(types.boolean, 2, "C")]
 _SCALARS = {int: types.intp, float: types.float64, bool: types.boolean}
 

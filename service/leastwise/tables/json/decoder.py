@@ -12,9 +12,10 @@ import numpy as np
 
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce, settings
+from leastwise.solver.arrays import Floats
 from leastwise.tables.cells import EXACT_INTEGERS
-from leastwise.tables.json.number_lists import PIECE_BYTES, Body, Floats, read_array
-from leastwise.tables.json.record_lists import Records, read_records
+from leastwise.tables.json.number_lists import Body, read_array
+from leastwise.tables.json.record_lists import PIECE_BYTES, Records, read_records
 from leastwise.tables.json.strict import decode_text
 from leastwise.tables.readers.text.charsets import as_text
 

@@ -9,8 +9,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.cells import Cells
 from leastwise.tables.files import Content
 from leastwise.tables.hints import Hints
-from leastwise.tables.json.number_lists import PIECE_BYTES
-from leastwise.tables.json.record_lists import PIECES_AT_A_TIME, Records, flat_records
+from leastwise.tables.json.record_lists import PIECE_BYTES, PIECES_AT_A_TIME, Records, flat_records
 from leastwise.tables.json.strict import MalformedError, decode_text
 from leastwise.tables.readers.in_memory import columns_reader
 from leastwise.tables.readers.reader import Reader

@@ -13,10 +13,11 @@ from leastwise import budget, costs
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.tables.cells import WORDS_AT_A_TIME
-from leastwise.tables.json.number_lists import PIECE_BYTES, Body
+from leastwise.tables.json.number_lists import Body
 from leastwise.tables.json.strict import decode_text
 from leastwise.tables.readers.objects import plain_values
 
+PIECE_BYTES = 250_000
 # Once the first piece has shown the keys and their types, pyarrow reads this many pieces at a time.
 PIECES_AT_A_TIME = 16
 _BETWEEN = re.compile(rb"\}[ \t\r\n]*,(?=[ \t\r\n]*\{)")
