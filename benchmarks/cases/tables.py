@@ -23,9 +23,9 @@ def file(kind, rows, target=KEEPS_UP, upload=False):
     return race(ours, baseline.by(target), floor=kind.floor(content))
 
 
-def json_table(rows, shape):
+def json_table(rows, shape, target=KEEPS_UP):
     body = as_json({"data": shape(data.table(rows)), "formula": data.FORMULA})
-    baseline = BASELINE.asked(encode("/fit/table", body)).by(KEEPS_UP)
+    baseline = BASELINE.asked(encode("/fit/table", body)).by(target)
     return race(OURS.asked(encode("/fit", body)), baseline, floor=floors.parsing(body))
 
 
@@ -44,7 +44,7 @@ def arrow_beside_json():
     content = files.ARROW.encode(data.frame(made))
     ours = OURS.asked(encode("/fit", content, files.ARROW.media_type, formula="y ~ ."))
     baseline = BASELINE.asked(encode("/fit", made)).called("baseline service, JSON")
-    return race(ours, baseline.by(25), floor=files.ARROW.floor(content))
+    return race(ours, baseline.by(60), floor=files.ARROW.floor(content))
 
 
 def predict_one_row():
@@ -70,8 +70,8 @@ def for_the_page(path, **options):
 
 
 CASES = [
-    Case("csv", "CSV, 300,000 rows", file, files.CSV, 300_000, 5),
-    Case("parquet", "Parquet, 300,000 rows", file, files.PARQUET, 300_000, 8),
+    Case("csv", "CSV, 300,000 rows", file, files.CSV, 300_000, 10),
+    Case("parquet", "Parquet, 300,000 rows", file, files.PARQUET, 300_000, 25),
     Case("arrow-matrix", "Arrow, 200,000 × 20, all numeric", arrow_beside_json),
     Case("columns-matrix", "JSON columns, 200,000 × 20, all numeric", columns_beside_matrix),
     Case("predict-formula", "`/predict`, one row for the formula", predict_one_row),
@@ -80,11 +80,11 @@ CASES = [
     Case("csv-upload", "CSV as multipart, 50,000 rows", file, files.CSV, 50_000, upload=True),
     Case("csv-gzip", "CSV with gzip, 50,000 rows", file, files.GZIP_CSV, 50_000),
     Case("tsv", "TSV, 50,000 rows", file, files.TSV, 50_000),
-    Case("json-lines", "JSON Lines, 50,000 rows", file, files.JSON_LINES, 50_000),
+    Case("json-lines", "JSON Lines, 50,000 rows", file, files.JSON_LINES, 50_000, 4),
     Case("arrow", "Arrow, 50,000 rows", file, files.ARROW, 50_000),
-    Case("xlsx", "XLSX, 10,000 rows", file, files.XLSX, 10_000),
+    Case("xlsx", "XLSX, 10,000 rows", file, files.XLSX, 10_000, 1),
     Case("columns", "JSON columns, 50,000 rows", json_table, 50_000, as_columns),
-    Case("records", "JSON records, 50,000 rows", json_table, 50_000, pl.DataFrame.to_dicts),
+    Case("records", "JSON records, 50,000 rows", json_table, 50_000, pl.DataFrame.to_dicts, 4),
     Case("page-columns", "`/columns`, CSV, 500,000 rows", for_the_page, "/columns"),
     Case("page-plot", "`/plot`, CSV, 500,000 rows", for_the_page, "/plot", formula=data.FORMULA),
 ]

@@ -85,16 +85,20 @@ class Design:
     def prepare(self, table: Table, names: list[str], *, grows: bool = False) -> None:
         """Have a table of new rows find these columns, and read them as the fit's were read."""
         table.match_names(names)
-        known = {}
-        for name, kind in self.kinds.items():
-            if unit_of(kind) != "number":
-                known[name] = Known(first_year=self.first_years.get(name, USUAL_FIRST_YEAR))
+        table.recall(
+            {name: replace(known, grows=True) for name, known in self._known.items()} if grows else self._known
+        )
+
+    @lazy
+    def _known(self) -> dict[str, Known]:
+        dated = (name for name, kind in self.kinds.items() if unit_of(kind) != "number")
+        first_years = {name: self.first_years.get(name, USUAL_FIRST_YEAR) for name in dated}
+        known = {name: Known(first_year=first_year) for name, first_year in first_years.items()}
         for factor in self.factors.values():
             if factor.reads_categories:
                 name = factor.source.text
-                first_year = known[name].first_year if name in known else None
-                known[name] = Known(factor.levels, first_year, self.joins_similar, grows)
-        table.recall(known)
+                known[name] = Known(factor.levels, first_years.get(name), self.joins_similar)
+        return known
 
     def learn(self, passes_over: Callable[[Node, Scales], Pass]) -> "Design":
         """With what takes all the rows. `passes_over` gives the passes over the values of some arithmetic."""

@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Kind = Literal["number", "logical", "duration", "date", "timestamp"]
 
+MOMENTS = ("date", "timestamp")
 EXACT_INTEGERS = 2.0**53
 SECONDS_A_DAY = 86_400
 WORDS_AT_A_TIME = 50_000
@@ -122,7 +123,7 @@ def as_words(cells: Values | Words) -> Words:
     if isinstance(cells, Words):
         return cells
     codes, distinct = _counted(cells.values) or _sorted(cells.values)
-    if cells.kind in ("date", "timestamp"):
+    if cells.kind in MOMENTS:
         return words_from(codes, iso_text(distinct * SECONDS_A_DAY if cells.kind == "date" else distinct))
     return Words(codes, distinct.tolist() if distinct.dtype.kind in "iu" else each(as_level, distinct.tolist()))
 
@@ -163,7 +164,8 @@ def _sorted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
 
 def iso_text(seconds: NDArray[Any]) -> list[Level | None]:
     """Each moment in its shortest ISO form, so that its text does not depend on the other rows."""
-    microseconds = np.nan_to_num(seconds).clip(-_FARTHEST_MOMENT, _FARTHEST_MOMENT) * 1e6
+    # These also put a number in the place of NaN.
+    microseconds = np.fmin(np.fmax(seconds, -_FARTHEST_MOMENT), _FARTHEST_MOMENT) * 1e6
     texts = np.datetime_as_string(microseconds.round().astype("M8[us]")).tolist()
     return [
         None if missing else text.rstrip("0").removesuffix(".").removesuffix("T00:00:00")

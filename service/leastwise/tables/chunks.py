@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from leastwise.notices import Notice
-from leastwise.tables.cells import SECONDS_A_DAY, Cells, Unusable, Values, Words, as_words
+from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Cells, Unusable, Values, Words, as_words
 from leastwise.tables.columns import Level
 from leastwise.tables.conventions.dates import LIKE_A_DATE
 from leastwise.tables.conventions.orders import joined_orders
 from leastwise.tables.conventions.spelling import shapes_of, tidied
+from leastwise.tables.decisions import Decisions
 from leastwise.tables.findings import Findings
-from leastwise.tables.table import Decisions, Table
+from leastwise.tables.table import Table
 
 Outcome = TypeVar("Outcome")
 
@@ -52,13 +53,13 @@ class Chunks(ABC):
     def _first(self) -> Table:
         table = self.head()
         if not self.is_single:
-            table.survey = partial(self._survey, table.decisions)
+            table.decider.survey = partial(self._survey, table.decider.decisions)
         return table
 
     def map(self, step: Callable[[Table], Outcome]) -> Iterator[Outcome]:
         """One pass: `step` of each chunk, in order. `step` can be pickled, and its outcome is small."""
         earlier, found = self._findings, Findings()
-        for outcome, findings in self.visit(partial(_obeying, self._first.decisions, step)):
+        for outcome, findings in self.visit(partial(_obeying, self._first.decider.decisions, step)):
             found = found.joined(findings)
             self._findings = earlier.joined(found, same_rows=True)
             yield outcome
@@ -69,7 +70,7 @@ class Chunks(ABC):
 
     def warnings(self, *, suspects: bool = True) -> list[Notice]:
         """As a table's, for the chunks that have been visited."""
-        return (self._findings if suspects else replace(self._findings, extremes={})).warnings
+        return self._findings.warnings(suspects)
 
     def _survey(self, decisions: Decisions, names: list[str], every_word: bool) -> dict[str, Cells]:
         summaries: dict[str, _Summary] = {name: _Summary(every_word) for name in names}
@@ -90,7 +91,7 @@ def _summarise(decisions: Decisions, names: list[str], every_word: bool, table: 
     columns = []
     for name in names:
         summary = _Summary(every_word)
-        summary.add(table.cells(name, written=every_word))
+        summary.add(table.decider.cells(name, written=every_word))
         columns.append(summary.cells())
     return columns
 
@@ -119,7 +120,7 @@ class _Summary:
         values = cells.values[~np.isnan(cells.values)]
         if not len(values):
             return
-        if cells.kind in ("date", "timestamp"):
+        if cells.kind in MOMENTS:
             seconds = values * SECONDS_A_DAY if cells.kind == "date" else values
             if self._values is not None and self._values.kind == "timestamp":
                 seconds = np.append(seconds, self._values.values)

@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
@@ -120,18 +120,19 @@ def opening(head: bytes) -> bytes:
     return head.lstrip(b"\xef\xbb\xbf \r\n")
 
 
-@contextmanager
-def naming(path: str | None) -> Iterator[None]:
+def naming(path: str | None) -> AbstractContextManager[None]:
     """Errors say which file on disk they are about."""
+    return nullcontext() if path is None else _named(path)
+
+
+@contextmanager
+def _named(path: str) -> Iterator[None]:
     try:
         yield
     except LeastwiseError as error:
-        if path is not None:
-            error.detail = f"{path}: {error.detail}"
-            error.args = (error.detail,)
+        error.detail = f"{path}: {error.detail}"
+        error.args = (error.detail,)
         raise
     except (OSError, EOFError) as error:
-        if path is None:
-            raise
         reason = getattr(error, "strerror", None) or error
         raise LeastwiseError("invalid_file", f"{path} can't be read: {reason}. Check the path and the file.") from None

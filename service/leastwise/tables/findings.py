@@ -1,12 +1,16 @@
 """What reading found out, for the reply: how the table was read, and the warnings that it gave rise to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from leastwise.errors import listing, quote
 from leastwise.notices import Notice
+from leastwise.tables.columns import Unit
 from leastwise.tables.conventions.marks import Extremes, Marks, joined_marks
+from leastwise.tables.conventions.meaning import Meaning
+
+_COUNTED_IN = {"date": "days", "timestamp": "seconds", "duration": "seconds"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,9 @@ class Findings:
                 extremes[name] = self.extremes[name].joined(later.extremes[name])
         return Findings(reading, notices, marks, extremes, later.na_values)
 
-    @property
-    def warnings(self) -> list[Notice]:
+    def warnings(self, suspects: bool) -> list[Notice]:
         warnings = list(self.notices)
-        for name, extremes in self.extremes.items():
+        for name, extremes in self.extremes.items() if suspects else ():
             for value, rows in extremes.suspects():
                 message = (
                     f"{quote(name)} is {value:.15g} in {rows:,} rows, far outside its other values, and was taken as "
@@ -50,3 +53,26 @@ class Findings:
 
     def _matched(self, mark: str) -> bool:
         return any(mark in seen for seen in self.marks.values())
+
+
+def conventions_found(meanings: Mapping[str, Meaning], decimal: str | None, has_index: bool) -> dict[str, Any]:
+    """How the used columns of a file without types were written."""
+    styles = (meaning.style for meaning in meanings.values() if meaning.style and not meaning.is_text)
+    found: dict[str, Any] = {"decimal": decimal or next((style.decimal for style in styles if style.marked), ".")}
+    if formats := {name: meaning.date_format for name, meaning in meanings.items() if meaning.date_format}:
+        found["date_formats"] = formats
+    if has_index:
+        found["index_column"] = True
+    return found
+
+
+def units_found(meanings: Mapping[str, Meaning], units: Mapping[str, Unit]) -> dict[str, str]:
+    """What the numbers count, for the columns that were read in these `units` and were not plain numbers."""
+    found = {}
+    for name, unit in units.items():
+        meaning = meanings[name]
+        if counted_in := _COUNTED_IN.get(unit) or _COUNTED_IN.get(meaning.kind):
+            found[name] = counted_in
+        elif meaning.style is not None and meaning.style.percent:
+            found[name] = "fraction"
+    return found

@@ -8,7 +8,7 @@ from leastwise.tables.cells import Unusable
 from leastwise.tables.columns import Categories
 from leastwise.tables.files import File
 from leastwise.tables.hints import Hints
-from leastwise.tables.json.decoder import decode_json
+from leastwise.tables.json.decoder import decode_table
 from leastwise.tables.readers import in_memory
 from leastwise.tables.readers.reader import Reader
 from leastwise.tables.readers.text.charsets import as_utf8, text_start
@@ -38,7 +38,7 @@ def read_file(file: File, hints: Hints, keep_blank_rows: bool) -> Reader:
         case "json":
             replace(hints, encoding=None).forbid_layout("a JSON file")
             text, _ = as_utf8(file.content, hints.encoding)
-            return in_memory.read_object(decode_json(b'{"data":%s}' % text[text_start(text) :])["data"], hints)
+            return in_memory.read_object(decode_table(bytes(text[text_start(text) :])), hints)
         case "workbook":
             from leastwise.tables.readers.workbooks.sheets import read_workbook
 
@@ -69,7 +69,7 @@ def labels(values: Any, name: str) -> Categories:
     # Such labels come from a program, for which a and A are two identifiers.
     hints = Hints(on_similar_levels="keep")
     table = Table(in_memory.read_object({name: values}, hints), hints)
-    cells = table.cells(name)
+    cells = table.decider.cells(name)
     if isinstance(cells, Unusable):
         detail = f"`{name}` has {cells.what} in row {cells.row:,}. Send numbers, dates or text."
         raise LeastwiseError("invalid_value", detail, loc=[name, cells.row])

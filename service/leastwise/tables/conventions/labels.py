@@ -6,11 +6,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.errors import LeastwiseError, listing, quote
-from leastwise.tables.cells import EXACT_INTEGERS, Words, as_level, each, iso_text, renumbered
+from leastwise.tables.cells import EXACT_INTEGERS, MOMENTS, Words, as_level, each, iso_text, renumbered
 from leastwise.tables.columns import Categories, Codes, Level
 from leastwise.tables.conventions import marks
 from leastwise.tables.conventions.dates import MONTHS
@@ -35,6 +36,14 @@ class Known:
     joins: bool = False
     grows: bool = False
 
+    @cached_property
+    def level_set(self) -> frozenset[Level]:
+        return frozenset(self.levels)
+
+    @property
+    def has_text_levels(self) -> bool:
+        return bool(self.levels) and isinstance(self.levels[0], str)
+
 
 @dataclass(frozen=True)
 class Labelling:
@@ -58,6 +67,14 @@ class Labelling:
         spellings = _spellings(words, known)
         return [None if text in self.missing else self.respelt.get(text, text) for text in spellings]
 
+    def marks_among(self, words: Sequence[Level], na_values: Sequence[str] | None) -> frozenset[str]:
+        """The words that are missing, and the entries of `na_values` that are the same numbers."""
+        if not self.missing:
+            return self.missing
+        seen = self.missing.intersection(str(word).strip() for word in words)
+        numbers = set(map(as_number, seen))
+        return seen | {mark for mark, number in marks.numeric_marks(na_values).items() if number in numbers}
+
 
 def find_labelling(cells: Words, read: Interpretation | None, setting: Setting, known: Known) -> Labelling:
     """The labelling of a whole column. Without `read`, its interpretation, the levels are to be text."""
@@ -70,6 +87,8 @@ def find_labelling(cells: Words, read: Interpretation | None, setting: Setting, 
     if read is not None and not (read.meaning.is_text or cells.categorical):
         usual = marks.AMONG_NUMBERS
     missing = marks.missing_marks(hints.na_values, usual)
+    if not hints.na_values and cells.order is None and known.level_set.issuperset(cells.words):
+        return Labelling(False, missing)
     spellings = _spellings(cells.words, known)
     if numbers := set(marks.numeric_marks(hints.na_values).values()):
         missing |= {spelling for spelling in spellings if as_number(spelling) in numbers}
@@ -96,15 +115,15 @@ def find_labelling(cells: Words, read: Interpretation | None, setting: Setting, 
 def _is_labelled_by_value(cells: Words, read: Interpretation, typed: bool, known: Known) -> bool:
     """Dates are, and numbers that lose nothing by it: 007 has zeros to keep, and 1.10 may be another label than 1.1."""
     meaning = read.meaning
-    if known.levels and not isinstance(known.levels[0], str):
-        return has_values(read) and meaning.kind not in ("date", "timestamp")
+    if known.levels and not known.has_text_levels:
+        return has_values(read) and meaning.kind not in MOMENTS
     if cells.categorical:
         # R's factors, and polars' too, spell out levels that were whole numbers.
         words = cells.order or cells.words
         return not known.levels and all(not isinstance(word, str) or _PLAIN_INTEGER.fullmatch(word) for word in words)
     if not has_values(read) or meaning.is_text:
         return False
-    if meaning.kind in ("date", "timestamp"):
+    if meaning.kind in MOMENTS:
         return True
     if known.levels or meaning.doubt == "leading_zeros":
         return False
@@ -124,7 +143,7 @@ def has_values(read: Interpretation) -> bool:
 
 def values_as_labels(cells: Words, read: Interpretation) -> list[Level | None]:
     """Each word's number, or its date in ISO form."""
-    if read.meaning.kind in ("date", "timestamp"):
+    if read.meaning.kind in MOMENTS:
         return iso_text(read.values)
     labels: list[Level | None] = each(
         lambda value: None if math.isnan(value) else as_level(value), read.values.tolist()
@@ -137,7 +156,7 @@ def values_as_labels(cells: Words, read: Interpretation) -> list[Level | None]:
 
 def _spellings(words: Sequence[Level], known: Known) -> list[str]:
     """Each word tidied, unless a model knows it just as it is."""
-    untouched = set(known.levels)
+    untouched = known.level_set
     return each(lambda word: str(word) if word in untouched else tidy(str(word)), words)
 
 

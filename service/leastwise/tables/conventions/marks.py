@@ -18,10 +18,12 @@ Marks = Mapping[str, frozenset[str]]
 USUAL = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "NaT", "null", "NULL", "?", "\\N"}
 )
-# Missing among numbers or dates, but a fair name for a category. The last few are Excel's #N/A in other languages.
+# Missing among numbers or dates, but a fair name for a category. The last are a spreadsheet's errors, as it saves
+# them in CSV, and its #N/A in other languages.
 AMONG_NUMBERS = USUAL | {
     *("None", "none", "Null", "nil", "na", "Na", "N/a", "n.a.", "N.A.", "-nan", "-NaN", "missing"),
-    *(".", "..", "...", "-", "--", "---", "–", "—", "***", ":", "#NULL!", "#NV", "#N/B", "#N/D", "#ND"),
+    *(".", "..", "...", "-", "--", "---", "–", "—", "***", ":"),
+    *("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#NV", "#N/B", "#N/D", "#ND"),
 }
 
 # The codes of surveys and instruments: 99, 998, 8888, -99.9, -999.25.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.notices import Notice
-from leastwise.tables.cells import SECONDS_A_DAY, Kind, Words
+from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Kind, Words
 from leastwise.tables.columns import Level
 from leastwise.tables.conventions import marks
 from leastwise.tables.conventions.dates import LIKE_A_DATE, read_dates
@@ -208,7 +208,7 @@ def _in_formula(name: str) -> str:
 def stray_advice(word: Level, kind: Kind, may_be_factor: bool) -> str:
     """What to do about a word that is no number or date, in a column of them."""
     mend = "Mend it"
-    if kind in ("date", "timestamp"):
+    if kind in MOMENTS:
         mend = "Mend it or check `date_format`"
     elif re.fullmatch(r"[-+0-9]*[.,][0-9.,]+", str(word)):
         mend = "Mend it or check `decimal`"

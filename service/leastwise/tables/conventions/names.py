@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from leastwise.errors import LeastwiseError, quote
 from leastwise.tables.conventions.spelling import tidy
 
 # What pandas and R call a row index that was saved without a name.
@@ -30,11 +29,6 @@ class Names:
     def single(self) -> list[str]:
         """The names that only one column has."""
         return [name for name in self.positions if name not in self.repeated]
-
-    def refuse_repeated(self, name: str) -> None:
-        if name in self.repeated:
-            detail = f"Two columns are named {quote(name)}. Give each column its own name."
-            raise LeastwiseError("invalid_file", detail, columns=[name])
 
     def loose_matches(self, wanted: Iterable[str]) -> dict[str, str]:
         """For each column that a wanted name means though it is written otherwise, that name."""

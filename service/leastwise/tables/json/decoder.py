@@ -39,6 +39,12 @@ def decode_json(body: Body | memoryview) -> dict[str, Any]:
     return request
 
 
+def decode_table(text: bytes) -> Any:
+    """A file that holds what a request has as its `data`."""
+    request = _decode_quickly(b'{"data":%b}' % text)
+    return request["data"] if request is not None and len(request) == 1 else decode_text(text, depth=1)
+
+
 def _decode_quickly(body: Body) -> dict[str, Any] | None:
     rest, lifted = _lift(body)
     if not lifted:

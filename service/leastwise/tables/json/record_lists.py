@@ -93,10 +93,11 @@ class Records:
         return ((key, [record.get(key) for record in records]) for key in keys)
 
     def column(self, key: Any) -> Sequence[Any] | np.ndarray:
-        runs = [(row, run.to_pylist() if hasattr(run, "to_pylist") else run) for row, run in self._runs.get(key, [])]
+        runs = self._runs.get(key, [])
         if runs and len(runs[0][1]) == self.n_rows:
             whole: Sequence[Any] = runs[0][1]
             return whole
+        runs = [(row, run.to_pylist() if hasattr(run, "to_pylist") else run) for row, run in runs]
         packed = [(row, run if isinstance(run, np.ndarray) else _packed(run, set(map(type, run)))) for row, run in runs]
         if all(isinstance(run, np.ndarray) for _, run in packed):
             values = np.full(self.n_rows, np.nan)

@@ -10,6 +10,9 @@ import pyarrow.json
 from leastwise.tables.cells import EXACT_INTEGERS
 from leastwise.tables.readers.columnar.buffers import as_numpy
 
+# Small enough that every core gets several. A record that is longer is left to the general decoder.
+_BLOCK_BYTES = 1 << 19
+_FIRST_BYTES = 64
 _TYPES = {float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
 
@@ -17,12 +20,15 @@ def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int
     """Floats as NumPy's arrays and the rest as Arrow's, or None if the general decoder might read otherwise."""
     if not types or not _TYPES.keys() >= set(types.values()):
         return None
+    is_indented = bytes(lines[:_FIRST_BYTES]).lstrip().startswith((b"{\n", b"{\r"))
     try:
         schema = pa.schema([(key, _TYPES[kind]) for key, kind in types.items()])
         table = pyarrow.json.read_json(
             pa.py_buffer(lines),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+            pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES),
+            pyarrow.json.ParseOptions(
+                explicit_schema=schema, newlines_in_values=is_indented, unexpected_field_behavior="error"
+            ),
         )
     except (pa.ArrowException, UnicodeError):
         return None

@@ -8,7 +8,6 @@ import csv
 import io
 import re
 from array import array
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -103,13 +102,9 @@ class TextReader(Reader):
         return layout | {"header_row": dialect.header_line} if self._hints.header else layout
 
     def read(self, positions: Sequence[int]) -> list[Cells]:
-        columns: list[Cells] = []
-        texts = deque(self._columns(positions))
-        while texts:
-            budget.checkpoint()
-            column = texts.popleft()
-            columns.append(plain_numbers(column, self.decimal, self._hints) or self._words(column))
-        return columns
+        columns = self._columns(positions)
+        numbers = plain_numbers(columns, self.decimal, self._hints)
+        return [plain or self._words(texts) for texts, plain in zip(columns, numbers, strict=True)]
 
     def written(self, position: int) -> Words:
         if position not in self._written:
@@ -127,6 +122,7 @@ class TextReader(Reader):
         return self._kept
 
     def _words(self, texts: Any) -> Words:
+        budget.checkpoint()
         cells = words_of(texts)
         joined = "".join(map(str, cells.words))
         if not (self._dialect.padded or ' "' in joined or _CRLF in joined or _LF in joined):

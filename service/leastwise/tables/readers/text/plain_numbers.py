@@ -1,14 +1,19 @@
 """The short way for a text file's column of plain numbers. Any other goes the long way, as words, to the same end."""
 
 import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leastwise import budget
 from leastwise.tables.cells import Values
 from leastwise.tables.conventions import marks
 from leastwise.tables.hints import Hints
@@ -16,11 +21,45 @@ from leastwise.tables.readers.columnar.arrow_columns import cells_of
 from leastwise.tables.readers.columnar.buffers import arrow_strings, as_numpy
 
 _CELLS_SAMPLED = 20
+_FEWEST_ROWS_FOR_THREADS = 20_000
+_ROWS_AT_A_TIME = 1 << 21
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*+[.,]?[0-9]*+(?:[eE][+-]?[0-9]+)?")
 
 
-def plain_numbers(texts: Any, decimal: str | None, hints: Hints) -> Values | None:
-    """Arrow's strings as numbers, if that is all that they can be, whatever the other columns show."""
+def plain_numbers(columns: Sequence[Any], decimal: str | None, hints: Hints) -> Iterator[Values | None]:
+    """Each column of Arrow's strings as numbers, if that is all that it can be, whatever the others show."""
+    convert = partial(_plain, decimal=decimal, hints=hints)
+    n_rows = len(columns[0])
+    if n_rows < _FEWEST_ROWS_FOR_THREADS:
+        yield from map(convert, columns)
+        return
+    starts = range(0, n_rows, _ROWS_AT_A_TIME)
+    # pyarrow converts on one thread, but lets go of the interpreter.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        blocks = [column.slice(start, _ROWS_AT_A_TIME) for column in columns for start in starts]
+        converted = pool.map(convert, blocks)
+        try:
+            for _ in columns:
+                parts = []
+                for part in islice(converted, len(starts)):
+                    budget.checkpoint()
+                    parts.append(part)
+                yield _joined(parts)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _joined(parts: list[Values | None]) -> Values | None:
+    blocks = [part for part in parts if part is not None]
+    if len(blocks) < len(parts):
+        return None
+    if len(blocks) == 1:
+        return blocks[0]
+    seen = frozenset(mark for block in blocks for mark in block.marks)
+    return Values(np.concatenate([block.values for block in blocks]), marks=seen)
+
+
+def _plain(texts: Any, decimal: str | None, hints: Hints) -> Values | None:
     missing = marks.missing_marks(hints.na_values, marks.AMONG_NUMBERS)
     first = {text for text in texts.slice(0, _CELLS_SAMPLED).to_pylist() if text}
     numbers = {text.strip() for text in first} - missing
