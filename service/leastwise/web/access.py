@@ -69,15 +69,22 @@ class Access:
 
 
 def _read_keys(api_keys: str) -> dict[bytes, str]:
+    """Each key's digest, and its owner."""
+    if not api_keys:
+        return {}
     owners: dict[bytes, str] = {}
     # Blanks alone are a mistake too: to read them as no keys would open the service.
-    for place, entry in enumerate(api_keys.strip().removesuffix(",").split(",") if api_keys else [], start=1):
+    entries = api_keys.strip().removesuffix(",").split(",")
+    for place, entry in enumerate(entries, start=1):
         if not (match := _OWNER_AND_KEY.fullmatch(entry)):
             detail = f"Entry {place} of LEASTWISE_API_KEYS is not owner:key, with a key in ASCII and no spaces."
             raise LeastwiseError("invalid_request", detail)
-        if owners.setdefault(hashlib.sha256(match[2].encode()).digest(), match[1]) != match[1]:
+        owner, key = match.groups()
+        digest = hashlib.sha256(key.encode()).digest()
+        if digest in owners and owners[digest] != owner:
             detail = f"Entry {place} of LEASTWISE_API_KEYS repeats another owner's key. Give each owner their own."
             raise LeastwiseError("invalid_request", detail)
+        owners[digest] = owner
     return owners
 
 

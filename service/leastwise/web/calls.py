@@ -24,7 +24,7 @@ from leastwise.web.load.supervisors import ThreadSupervisor, run_unhindered
 from leastwise.web.load.tickets import TICKET
 from leastwise.web.probes import wait_until_warm
 
-# JSON of this size is decoded in about a millisecond, which is not worth a thread.
+# JSON of this size is usually decoded in under a millisecond, which is not worth a thread.
 _SMALL_JSON = MIB // 2
 
 
