@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
@@ -18,6 +18,7 @@ Outcome = TypeVar("Outcome")
 _LEAST_IN_TASK = 5_000_000
 _MOST_IN_TASK = 500_000_000
 _TASKS_TO_SHARE = 16
+_SECONDS_TO_START = 0.005
 
 _local = threading.local()
 
@@ -46,20 +47,27 @@ def in_order(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator
             checkpoint()
             yield work(task)
         return
-    begun: deque[Future[Outcome]] = deque()
+    begun: deque[tuple[Task, Future[Outcome]]] = deque()
     try:
         for task in tasks:
             checkpoint()
             # The context holds the supervisor, and NumPy's treatment of floating-point errors.
-            begun.append(_pool(threads).submit(copy_context().run, work, task))
+            begun.append((task, _pool(threads).submit(copy_context().run, work, task)))
             if len(begun) > 2 * threads:
-                yield begun.popleft().result()
+                yield _outcome(work, *begun.popleft())
         while begun:
             checkpoint()
-            yield begun.popleft().result()
+            yield _outcome(work, *begun.popleft())
     finally:
-        for future in begun:
+        for _, future in begun:
             future.cancel()
+
+
+def _outcome(work: Callable[[Task], Outcome], task: Task, future: Future[Outcome]) -> Outcome:
+    """If the pool is too busy to start a task, the caller does it, so short work never waits behind long work."""
+    if not (future.running() or future.done()):
+        wait([future], _SECONDS_TO_START)
+    return work(task) if future.cancel() else future.result()
 
 
 def in_slices(work: Callable[[slice], Outcome], count: int, cost_of_one: float) -> list[Outcome]:

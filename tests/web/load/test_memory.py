@@ -8,8 +8,7 @@ import pytest
 from leastwise.limits import MIB
 
 from tests.servers import need, serving, wait_until
-from tests.web.wire import LINE, peak_resident, resident
-from tests.web.workloads import (
+from tests.web.load.workloads import (
     accepting,
     as_arrow,
     as_csv,
@@ -23,6 +22,7 @@ from tests.web.workloads import (
     table,
     uploaded,
 )
+from tests.web.wire import peak_resident, resident
 
 # A worker keeps back a tenth of its memory for what the estimates miss, and has some of its own for small things.
 KEPT_BACK = 0.1
@@ -96,7 +96,9 @@ WORK = {
 def worker():
     need(sys.platform == "linux", "Linux")
     with serving(cpus=2) as server:
-        assert server.http.post("/fit", json=LINE).is_success
+        # What a reader loads on first use is part of the memory that a worker keeps for itself.
+        for as_file in as_csv, as_parquet, as_arrow:
+            assert server.http.post("/fit", **as_file(table(100, g=2), formula=PLAIN)).is_success
         server.http.timeout = 300
         yield server
 

@@ -1,14 +1,13 @@
 """Small requests whose work is long. It stops when its client leaves or its time is up, and others are served."""
 
 import select
-from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from tests.servers import serving, wait_until
-from tests.web.wire import LINE, LINE_CSV, begin, large_fit, measure, post, refused
-from tests.web.workloads import as_json, as_parquet, cbind, constant_rows, matrix, table
+from tests.web.load.workloads import as_json, as_parquet, cbind, constant_rows, matrix, table
+from tests.web.wire import LINE, LINE_CSV, begin, measure, refused
 
 # Each would run for many seconds. A new kind of long work adds a line.
 LONG = {
@@ -88,16 +87,17 @@ def test_a_worker_whose_clients_have_left_stops_on_sigterm():
         assert [line["status"] for line in server.lines() if line.get("route") == "/fit"] == [499]
 
 
-def test_two_long_requests_turn_away_only_a_third(worker):
-    with ExitStack() as clients:
-        for _ in range(2):
-            clients.enter_context(start(worker, "Parquet"))
-        wait_until(lambda: measure(worker, "leastwise_requests_running") == 2)
+def test_two_long_requests_turn_away_only_a_third():
+    with serving(cpus=2, queue_seconds=1) as server, start(server, "wide design"), start(server, "wide design"):
+        assert server.http.post("/fit", json=LINE).is_success
+        started = processor_seconds(server)
+        wait_until(lambda: processor_seconds(server) > started + 2)
         path, make = LONG["Parquet"]
-        refused(worker.http.post(path, **make()), 503, "overloaded")
-        small = worker.http.post("/fit", files={"file": ("rows.csv", LINE_CSV)}, data={"formula": "y ~ x"})
+        refused(server.http.post(path, **make()), 503, "overloaded")
+        small = server.http.post("/fit", files={"file": ("rows.csv", LINE_CSV)}, data={"formula": "y ~ x"})
         assert small.json()["coefficients"] == [0.5, 1.5]
-        assert post(worker, "/fit", large_fit(10_000)[0])[0] == 200
-        assert worker.http.get("/models").is_success
-        assert worker.http.get("/ready").is_success
-    wait_until(lambda: measure(worker, "leastwise_requests_running") == 0)
+        # This one has blocks enough to share the solver's threads with the long ones.
+        medium = as_parquet(table(30_000, g=20), formula="y0 ~ .", covariance_type="HC3", include="diagnostics")
+        assert server.http.post("/fit", **medium).is_success
+        assert server.http.get("/models").is_success
+        assert server.http.get("/ready").is_success
