@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from leastwise.catalog import OPERATIONS
+from leastwise.errors import LeastwiseError
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.stored import ListRequest
 from leastwise.store.location import locate
@@ -22,13 +23,16 @@ from tests.store.calls import ROWS, fit, line, slope, update
 FOLDER = Path(__file__).with_name("first_format")
 
 
-def test_a_database_of_the_first_format_serves_and_grows(url, models):
+@pytest.fixture(autouse=True)
+def restored(url):
     if isinstance(location := locate(url), Path):
         shutil.copy(FOLDER / "models.db", location)
     else:
         with psycopg.connect(url) as connection:
             connection.execute((FOLDER / "postgresql.sql").read_text())
 
+
+def test_a_database_of_the_first_format_serves_and_grows(url, models):
     assert [(each.name, each.version) for each in models.page(ListRequest()).models] == [("line", 2)]
     assert (slope(models, "line@1"), slope(models, "line")) == (2, 3)
     request = PredictRequest.parse({"model": "groups", "data": {"x": [1, 1], "g": ["a", "b"]}})
@@ -38,3 +42,21 @@ def test_a_database_of_the_first_format_serves_and_grows(url, models):
     assert update(models, "line", **line(6)).n_samples == 3 * ROWS
     assert slope(models, "line@3") == 4
     assert fit(models, store_as="gone").version == 2
+
+
+def test_a_read_only_one_serves_as_it_is(url):
+    if isinstance(location := locate(url), Path):
+        # Permissions would not stop root, but SQLite never writes to a file whose header has a later write version.
+        with location.open("r+b") as file:
+            file.seek(18)
+            file.write(b"\x03")
+    else:
+        with psycopg.connect(url) as connection:
+            connection.execute(f'ALTER DATABASE "{connection.info.dbname}" SET default_transaction_read_only = on')
+    models = Models(url=url)
+
+    assert (slope(models, "line@1"), slope(models, "line")) == (2, 3)
+    with pytest.raises(LeastwiseError) as refused:
+        update(models, "line", **line(6))
+    assert refused.value.code == "storage_unavailable"
+    assert [each.name for each in models.page(ListRequest()).models] == ["line"]

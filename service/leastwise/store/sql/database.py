@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from leastwise.errors import LeastwiseError
 from leastwise.store.refusals import database_failed
@@ -23,6 +23,8 @@ from leastwise.store.sql.sqlite import SQLite
 if TYPE_CHECKING:
     from leastwise.store.sql.postgresql import PostgreSQL
 
+# These lack only what writers use, so a read-only copy is served as it is.
+_READABLE_REVISIONS = {"0001"}
 # Alembic keeps its context in module globals.
 _migrating = threading.Lock()
 _log = logging.getLogger("leastwise.store")
@@ -56,10 +58,15 @@ class Database:
             config.set_main_option("script_location", "leastwise.store.sql:migrations")
             # Looking takes no lock, so that reading goes on while a writer is stuck.
             context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-            if context.get_current_revision() != ScriptDirectory.from_config(config).get_current_head():
+            revision = context.get_current_revision()
+            if revision != ScriptDirectory.from_config(config).get_current_head():
                 connection.rollback()
-                with self._backend.transaction(connection, migrating=True), _migrating:
-                    command.upgrade(config, "head")
+                try:
+                    with self._backend.transaction(connection, migrating=True), _migrating:
+                        command.upgrade(config, "head")
+                except DBAPIError as error:
+                    if not (revision in _READABLE_REVISIONS and self._backend.forbids_writing(error)):
+                        raise
         self._migrated = True
 
     @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine
+from sqlalchemy.exc import DBAPIError
 
 from leastwise.errors import LeastwiseError
 
@@ -52,6 +53,9 @@ class PostgreSQL:
 
     def is_missing(self) -> bool:
         return False
+
+    def forbids_writing(self, error: DBAPIError) -> bool:
+        return isinstance(error.orig, psycopg.errors.ReadOnlySqlTransaction | psycopg.errors.InsufficientPrivilege)
 
     @contextmanager
     def transaction(self, connection: Connection, *, migrating: bool = False) -> Iterator[None]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, create_engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 WAIT_SECONDS = 10  # for a lock
 
@@ -25,6 +25,9 @@ class SQLite:
 
     def is_missing(self) -> bool:
         return not self._file.exists()
+
+    def forbids_writing(self, error: DBAPIError) -> bool:
+        return getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_READONLY")
 
     @contextmanager
     def transaction(self, connection: Connection, *, migrating: bool = False) -> Iterator[None]:
