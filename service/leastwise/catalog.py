@@ -217,7 +217,7 @@ _ENTRIES = [
     Operation(
         name="columns",
         summary="Describe a table's columns",
-        function="operations.columns:preview",
+        function="operations.preview:preview",
         request="schemas.previews:TableRequest",
         result="schemas.previews:ColumnsResult",
         page_only=True,

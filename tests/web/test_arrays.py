@@ -1,6 +1,6 @@
 import pytest
 from leastwise.tables.files import File
-from leastwise.web.arrays import unpack
+from leastwise.web.bodies.array_part import unpack
 
 from tests.store.calls import refused
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from leastwise.schemas.arrays import Floats, refuse_infinity
+from leastwise.schemas.array_fields import Floats, refuse_infinity
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import check_length
 from leastwise.tables.files import ARROW_STREAM

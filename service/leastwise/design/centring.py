@@ -8,7 +8,7 @@ from math import comb, prod
 import numpy as np
 
 from leastwise.budget import checkpoint
-from leastwise.design.design import Column, Design
+from leastwise.design.design import ColumnKey, Design
 from leastwise.errors import LeastwiseError
 from leastwise.solver.arrays import LARGEST, Floats
 from leastwise.solver.extended import Sparse
@@ -21,7 +21,7 @@ def origins_of(design: Design) -> dict[int, float]:
     return {place: centre.value for place, centre in design.centres.items()}
 
 
-def recentring(design: Design, columns: Collection[Column], old: Origins, new: Origins) -> Sparse:
+def recentring(design: Design, columns: Collection[ColumnKey], old: Origins, new: Origins) -> Sparse:
     """The recipe R for which the `columns` about the new origins are R @ the same columns about the old ones."""
     places = {column: place for place, column in enumerate(columns)}
     steps = {place: Fraction(old[place]) - Fraction(new[place]) for place in old}
@@ -43,15 +43,15 @@ def recentring(design: Design, columns: Collection[Column], old: Origins, new: O
     return Sparse.of(len(places), entries)
 
 
-def _is_centred(design: Design, column: Column) -> bool:
+def _is_centred(design: Design, column: ColumnKey) -> bool:
     return tuple(place for place, _ in column) in design.centred_products
 
 
-def _shifted(design: Design, column: Column, steps: Mapping[int, Fraction]) -> dict[Column, Fraction]:
+def _shifted(design: Design, column: ColumnKey, steps: Mapping[int, Fraction]) -> dict[ColumnKey, Fraction]:
     """The column with each x replaced by x + step, as a sum of columns, by the binomial theorem."""
-    expansions: list[dict[Column, Fraction]] = []
+    expansions: list[dict[ColumnKey, Fraction]] = []
     for place, choice in column:
-        expansion: dict[Column, Fraction] = {((place, choice),): Fraction(1)}
+        expansion: dict[ColumnKey, Fraction] = {((place, choice),): Fraction(1)}
         if step := steps.get(place):
             power = int(choice)
             for lower in range(power):

@@ -15,7 +15,7 @@ import numpy as np
 from leastwise.design.expressions import Scales
 from leastwise.design.formula import Formula, Product
 from leastwise.design.frame import Frame
-from leastwise.design.kinds import CATEGORICAL, Kinds, find_kinds, unit_of
+from leastwise.design.kinds import CATEGORICAL, InputKinds, find_kinds, unit_of
 from leastwise.design.recurrence import Pass, learn_recurrence
 from leastwise.design.syntax import Node
 from leastwise.design.terms import Factor, Logical, Number, Term
@@ -30,7 +30,7 @@ from leastwise.tables.table import Table
 INTERCEPT = "(Intercept)"
 
 # A column is, for each term of its product, that term's place and one of its choices. The ones are ().
-Column = tuple[tuple[int, Level], ...]
+ColumnKey = tuple[tuple[int, Level], ...]
 
 # A product of more numbers than this has more lower products than a formula may.
 _MOST_CENTRED = 11
@@ -49,7 +49,7 @@ class Design:
     """It is made in three steps: `of`, `learn` on all the rows, and `observe` on each chunk of them."""
 
     formula: Formula
-    kinds: Kinds
+    kinds: InputKinds
     terms: tuple[Term, ...]  # the formula's, with what they have learned
     scales: Scales = field(default_factory=dict)
     centres: dict[int, Centre] = field(default_factory=dict)  # by place, for the numbers in `centred_products`
@@ -58,7 +58,7 @@ class Design:
     joins_similar: bool = False  # whether levels that differ only in case or a final stop were taken as one
 
     @classmethod
-    def of(cls, formula: Formula, kinds: Kinds) -> "Design":
+    def of(cls, formula: Formula, kinds: InputKinds) -> "Design":
         """A column that has no kind is read as numbers, in whatever unit it has."""
         terms = list(formula.terms)
         for place, term in enumerate(terms):
@@ -194,13 +194,13 @@ class Design:
         categories = {name: table.categories(name, text=self.kinds[name] == "text") for name in categorical}
         return Frame(table.n_rows, numbers, categories, table.place)
 
-    def _columns_of(self, product: Product) -> Iterator[Column]:
+    def _columns_of(self, product: Product) -> Iterator[ColumnKey]:
         # As in R, the first term changes fastest.
         for choices in itertools.product(*(self.terms[place].choices for place in reversed(product))):
             yield tuple(zip(product, reversed(choices), strict=True))
 
     @lazy
-    def columns(self) -> dict[Column, int]:
+    def columns(self) -> dict[ColumnKey, int]:
         """The full columns, the ones first, with their places."""
         every = (column for product in ((), *self.formula.products) for column in self._columns_of(product))
         return {column: place for place, column in enumerate(every)}
@@ -228,10 +228,10 @@ class Design:
         return [factor for place, factor in self.factors.items() if place in places]
 
     @lazy
-    def coefficients(self) -> dict[Column, int]:
+    def coefficients(self) -> dict[ColumnKey, int]:
         """The full columns that the coding uses, each with the number of its product; -1 for the intercept."""
         references = {place: factor.reference for place, factor in self.factors.items()}
-        found: dict[Column, int] = {(): -1} if self.formula.intercept else {}
+        found: dict[ColumnKey, int] = {(): -1} if self.formula.intercept else {}
         for number, product in enumerate(self.formula.products):
             contrasts = self.contrasts[product]
             for column in self._columns_of(product):

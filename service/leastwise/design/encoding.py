@@ -11,13 +11,13 @@ from leastwise.design.formula import Product
 from leastwise.design.frame import Frame, MatrixFrame
 from leastwise.solver.arrays import LARGEST, Flags, Floats, Indices
 from leastwise.solver.extended import multiply_values, shift_values
-from leastwise.solver.rows import Rows, Values
+from leastwise.solver.rows import Rows, RowValues
 
 # By the place of each factor, each row's place among its levels.
-Codes = dict[int, Indices]
+FactorCodes = dict[int, Indices]
 
 
-def level_codes(design: Design, frame: Frame) -> Codes:
+def level_codes(design: Design, frame: Frame) -> FactorCodes:
     return {place: factor.codes(frame, design.scales) for place, factor in design.factors.items()}
 
 
@@ -40,24 +40,24 @@ def encode(
     weights: Floats | None = None,
     *,
     targets: bool = True,
-    codes: Codes | None = None,
+    codes: FactorCodes | None = None,
 ) -> Rows:
     """For rows whose levels the design knows. `codes` saves finding the `level_codes` again."""
     width, count = len(design.columns), len(design.formula.targets) if targets else 0
     if isinstance(frame, MatrixFrame):
         X, y = frame.X if design.formula.ones is None else frame.X[:, 1:], frame.y
-        return Rows(starts, width, count, lambda at: Values(X[at], y[at]), weights)
+        return Rows(starts, width, count, lambda at: RowValues(X[at], y[at]), weights)
     return Rows(starts, width, count, _Encoder(design, frame, targets, codes).values, weights)
 
 
 class _Encoder:
-    def __init__(self, design: Design, frame: Frame, targets: bool, codes: Codes | None) -> None:
+    def __init__(self, design: Design, frame: Frame, targets: bool, codes: FactorCodes | None) -> None:
         self._design = design
         self._codes = level_codes(design, frame) if codes is None else codes
         self._sources = {place: frame.evaluate(term.source, design.scales) for place, term in design.numbers.items()}
         self._targets = [frame.evaluate(node, design.scales) for node in design.formula.targets] if targets else []
 
-    def values(self, rows: slice) -> Values:
+    def values(self, rows: slice) -> RowValues:
         """Products are extended, since rounding them would lose digits that the caller's columns still hold."""
         width, count = len(self._design.columns) - 1, rows.stop - rows.start
         # Each column is contiguous, as the frame's are.
@@ -83,7 +83,7 @@ class _Encoder:
             start = stop
         for place, target in enumerate(self._targets):
             y[place] = target[rows]
-        return Values(X.T, y.T) if lows is None else Values(X.T, y.T, lows.T)
+        return RowValues(X.T, y.T) if lows is None else RowValues(X.T, y.T, lows.T)
 
     def _parts(self, product: Product, rows: slice) -> tuple[Indices | None, list[tuple[int, Floats]]]:
         """Where each row's levels put it among the product's columns, and the numbers' products with their places."""

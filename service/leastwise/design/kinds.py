@@ -11,18 +11,18 @@ from leastwise.tables.table import Table
 
 # A "category" column is categorical by its type although its levels are numbers. A "logical" one is true or false,
 # and is coded as a factor.
-Kind = Literal[Unit, "text", "category", "logical"]
-Kinds = Mapping[str, Kind]
+InputKind = Literal[Unit, "text", "category", "logical"]
+InputKinds = Mapping[str, InputKind]
 
 CATEGORICAL = ("text", "category")
 
 
-def unit_of(kind: Kind) -> Unit:
+def unit_of(kind: InputKind) -> Unit:
     """The unit in which a column of this kind is read as numbers."""
     return "number" if kind in ("text", "category", "logical") else kind
 
 
-def find_kinds(formula: Formula, table: Table) -> dict[str, Kind]:
+def find_kinds(formula: Formula, table: Table) -> dict[str, InputKind]:
     """Every bare column of true and false is "logical" here. `Design.for_table` keeps those that must be."""
     factors = {term.source.text for term in formula.terms if isinstance(term, Factor)}
     bare = {term.node.text for term in formula.terms if term.node.kind == "name"}
@@ -30,7 +30,7 @@ def find_kinds(formula: Formula, table: Table) -> dict[str, Kind]:
     return {name: _kind(table, name, name in factors, name in bare) for name in (*formula.inputs, *formula.outputs)}
 
 
-def _kind(table: Table, name: str, is_factor: bool, is_bare: bool) -> Kind:
+def _kind(table: Table, name: str, is_factor: bool, is_bare: bool) -> InputKind:
     try:
         column = table.predictor(name) if is_bare else table.column(name)
     except LeastwiseError as error:

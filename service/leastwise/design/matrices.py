@@ -12,7 +12,7 @@ from leastwise.errors import LeastwiseError, listing, quote, unknown_column
 from leastwise.limits import enforce
 from leastwise.solver.arrays import Floats
 
-Names = Sequence[str] | None
+GivenNames = Sequence[str] | None
 
 # Making a design takes as long as a small fit, and a client tends to send one shape again and again.
 _MOST_COLUMNS_CACHED = 256
@@ -27,7 +27,9 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
-def design_of_matrices(X: Floats, y: Floats, features: Names, targets: Names, intercept: bool | None) -> Design:
+def design_of_matrices(
+    X: Floats, y: Floats, features: GivenNames, targets: GivenNames, intercept: bool | None
+) -> Design:
     width, count = as_columns(X).shape[1], as_columns(y).shape[1]
     enforce("max_design_columns", width, "X has {} columns", "Send one list for each row, or fewer columns")
     enforce("max_targets", count, "y has {} targets", "Fit them in batches")
@@ -65,7 +67,7 @@ def _design(
 
 
 def frame_of_matrices(
-    formula: Formula, X: Floats, features: Names = None, y: Floats | None = None, targets: Names = None
+    formula: Formula, X: Floats, features: GivenNames = None, y: Floats | None = None, targets: GivenNames = None
 ) -> MatrixFrame:
     """The formula's columns, matched by name where names are given. X keeps the caller's ones, if there are any."""
     names = formula.inputs if formula.ones is None else [formula.ones, *formula.inputs]
@@ -81,7 +83,7 @@ def frame_of_matrices(
     return MatrixFrame.of(X, names, _aligned(y, "y", formula.outputs, targets), formula.outputs)
 
 
-def _aligned(array: Floats, option: str, wanted: Sequence[str], given: Names) -> Floats:
+def _aligned(array: Floats, option: str, wanted: Sequence[str], given: GivenNames) -> Floats:
     if not len(array):
         return np.empty((0, len(wanted)))
     matrix = as_columns(array)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, Stric
 from leastwise.design import syntax
 from leastwise.design.design import Centre, Design
 from leastwise.design.formula import Formula
-from leastwise.design.kinds import Kind
+from leastwise.design.kinds import InputKind
 from leastwise.design.recurrence import Recurrence
 from leastwise.design.syntax import Node, branch
 from leastwise.design.terms import KINDS, Factor, Term, arithmetic, read_term
@@ -37,7 +37,7 @@ class DesignStructure(BaseModel):
     intercept: bool = False
     stacked: bool = False
     ones: str | None = None
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, InputKind] = {}
     first_years: dict[str, Annotated[int, Field(ge=1, le=9900)]] = {}
     joins_similar: bool = False
     # [place, levels] for each factor whose data declared their order.
@@ -131,7 +131,7 @@ def _node_of(tree: Any) -> Node:
     if isinstance(tree, str):
         return Node("name", tree)
     kind, text, *parts = tree
-    require(kind in get_args(syntax.Kind) and kind != "name" and isinstance(text, str))
+    require(kind in get_args(syntax.NodeKind) and kind != "name" and isinstance(text, str))
     require(len(parts) == (len(text) + 1 if kind == "chain" else _PARTS.get(kind, len(parts))))
     require(kind != "chain" or set(text) <= set("+-*/^"))
     require(kind != "number" or Node("number", text).value >= 0)

@@ -48,14 +48,14 @@ OPEN: "("
 %ignore /\s+/
 """
 
-Kind = Literal["name", "number", "string", "dot", "brackets", "call", "keyword", "level", "sign", "chain"]
+NodeKind = Literal["name", "number", "string", "dot", "brackets", "call", "keyword", "level", "sign", "chain"]
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
     """A chain such as `a + b - c` is flat, with its operators as `text`, so a long sum is not a deep tree."""
 
-    kind: Kind
+    kind: NodeKind
     text: str = ""
     args: tuple["Node", ...] = ()
     at: int = field(default=0, compare=False)
@@ -119,7 +119,7 @@ class Misreading(Exception):
         return LeastwiseError("invalid_formula", detail, loc=[*loc, self.at])
 
 
-def branch(kind: Kind, text: str, args: Any, at: int = 0) -> Node:
+def branch(kind: NodeKind, text: str, args: Any, at: int = 0) -> Node:
     depth = 1 + max((arg.depth for arg in args), default=0)
     enforce("max_formula_depth", depth, "The formula nests {} deep", "Simplify it")
     return Node(kind, text, tuple(args), at, depth)

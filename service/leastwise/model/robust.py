@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise import costs
 from leastwise.budget import reserve
-from leastwise.design.cells import crossed
+from leastwise.design.combinations import crossed
 from leastwise.design.design import Design
 from leastwise.design.terms.factor import recode
 from leastwise.errors import LeastwiseError
@@ -21,7 +21,7 @@ from leastwise.notices import Notice, Warnings, warn_of_rows
 from leastwise.schemas.options import refusal
 from leastwise.solver import extended, leverage, scores
 from leastwise.solver.arrays import Extended, Flags, Floats, Indices
-from leastwise.solver.leverage import Extremes
+from leastwise.solver.leverage import ExtremeRows
 from leastwise.solver.moments import Moments
 from leastwise.solver.sandwich import Sandwich, sandwich_of
 from leastwise.solver.scores import Independent, Scorer, Serial
@@ -95,7 +95,7 @@ def _independent(model: Model, dataset: Dataset, scorer: Scorer, warnings: Warni
 
     changes = blind = None
     if total.extremes:
-        extremes = Extremes.joined(total.extremes)
+        extremes = ExtremeRows.joined(total.extremes)
         at_one = np.ones(len(extremes.rows), np.bool_)
         if power:
             others = dataset.sum(partial(_without_extremes, scorer, power)).outcome

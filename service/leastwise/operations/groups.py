@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from leastwise.budget import checkpoint
-from leastwise.design.cells import crossed, rows_by_cell
+from leastwise.design.combinations import crossed, rows_by_cell
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.model.dataset import Dataset

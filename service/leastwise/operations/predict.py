@@ -8,7 +8,7 @@ from leastwise.model.document import read_model
 from leastwise.model.prediction import OVERFLOW, missing_rows, reserve_predictions
 from leastwise.notices import Notice
 from leastwise.report.predictions import predictions
-from leastwise.schemas.arrays import refuse_infinity
+from leastwise.schemas.array_fields import refuse_infinity
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import PredictResult
 from leastwise.solver.arrays import Floats

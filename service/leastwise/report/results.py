@@ -12,7 +12,7 @@ from leastwise.model.document import Documents, read_model
 from leastwise.model.model import Model
 from leastwise.report import summary
 from leastwise.report.predictions import predictions
-from leastwise.report.text import Block, as_html, as_text
+from leastwise.report.text import Passage, as_html, as_text
 from leastwise.schemas.arguments import with_rows
 from leastwise.schemas.requests import PredictRequest
 from leastwise.schemas.results import CorrelationResult, FitResult, GroupsResult, PredictResult
@@ -39,7 +39,7 @@ _MOST_GROUPS_SHOWN = 20
 
 class Readable(ABC):
     @abstractmethod
-    def _describe(self) -> list[Block]: ...
+    def _describe(self) -> list[Passage]: ...
 
     @abstractmethod
     def table(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Fit(Readable, FitResult):
         """A row for each term, or for each term of each target."""
         return _terms(self)
 
-    def _describe(self) -> list[Block]:
+    def _describe(self) -> list[Passage]:
         return summary.describe_fit(self)
 
 
@@ -114,7 +114,7 @@ class Groups(Readable, GroupsResult):
         }
         return keys | columns
 
-    def _describe(self) -> list[Block]:
+    def _describe(self) -> list[Passage]:
         return summary.describe_groups(self, _MOST_GROUPS_SHOWN)
 
 
@@ -129,7 +129,7 @@ class Correlations(Readable, CorrelationResult):
         matrices = {name: getattr(self, field) for name, field in _PER_PAIR.items()}
         return names | {name: matrix[first, second] for name, matrix in matrices.items() if matrix is not None}
 
-    def _describe(self) -> list[Block]:
+    def _describe(self) -> list[Passage]:
         return summary.describe_correlation(self)
 
 

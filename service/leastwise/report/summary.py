@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.notices import Notice
-from leastwise.report.text import Block, Grid
+from leastwise.report.text import Grid, Passage
 from leastwise.schemas.results import (
     Anova,
     CorrelationResult,
@@ -29,25 +29,25 @@ _METHODS = {
 }
 
 
-def describe_fit(fit: FitResult) -> list[Block]:
-    blocks: list[Block] = [block for target in range(len(fit.targets)) for block in _describe_target(fit, target)]
+def describe_fit(fit: FitResult) -> list[Passage]:
+    passages: list[Passage] = [block for target in range(len(fit.targets)) for block in _describe_target(fit, target)]
     if fit.name is not None:
-        blocks.append([f"Stored as {fit.name}@{fit.version}"])
-    return [*blocks, describe_warnings(fit.warnings)]
+        passages.append([f"Stored as {fit.name}@{fit.version}"])
+    return [*passages, describe_warnings(fit.warnings)]
 
 
-def describe_groups(result: GroupsResult, most: int | None = None) -> list[Block]:
-    blocks: list[Block] = []
+def describe_groups(result: GroupsResult, most: int | None = None) -> list[Passage]:
+    passages: list[Passage] = []
     for group in result.groups[:most]:
         key = ", ".join(f"{name} = {'NA' if value is None else value}" for name, value in (group.key or {}).items())
-        blocks.append([f"== {key} =="])
-        blocks += [[f"Error: {group.error.detail}"]] if isinstance(group, FailedGroup) else describe_fit(group)
+        passages.append([f"== {key} =="])
+        passages += [[f"Error: {group.error.detail}"]] if isinstance(group, FailedGroup) else describe_fit(group)
     if most is not None and len(result.groups) > most:
-        blocks.append([f"... and {len(result.groups) - most:,} more in `groups`"])
-    return [*blocks, describe_warnings(result.warnings)]
+        passages.append([f"... and {len(result.groups) - most:,} more in `groups`"])
+    return [*passages, describe_warnings(result.warnings)]
 
 
-def describe_correlation(result: CorrelationResult) -> list[Block]:
+def describe_correlation(result: CorrelationResult) -> list[Passage]:
     def square(title: str, cells: Iterable[list[str]]) -> Grid:
         return Grid(title, result.columns, list(zip(result.columns, cells, strict=True)))
 
@@ -56,21 +56,24 @@ def describe_correlation(result: CorrelationResult) -> list[Block]:
             yield ["" if row == place else _p_value(value) for row, value in enumerate(column)]
 
     rounded = (["NA" if math.isnan(value) else f"{value:z.4f}" for value in column] for column in result.correlation.T)
-    blocks: list[Block] = [square(_METHODS[result.method], rounded), square("p-values", off_diagonal(result.p_values))]
+    passages: list[Passage] = [
+        square(_METHODS[result.method], rounded),
+        square("p-values", off_diagonal(result.p_values)),
+    ]
     if result.adjusted_p_values is not None:
-        blocks.append(square("Adjusted p-values", off_diagonal(result.adjusted_p_values)))
+        passages.append(square("Adjusted p-values", off_diagonal(result.adjusted_p_values)))
     if np.ptp(result.n_samples):
-        blocks.append(square("Observations", ([f"{count:,}" for count in column] for column in result.n_samples.T)))
+        passages.append(square("Observations", ([f"{count:,}" for count in column] for column in result.n_samples.T)))
     else:
-        blocks.append([f"Observations: {result.n_samples[0, 0]:,}"])
-    return [*blocks, describe_warnings(result.warnings)]
+        passages.append([f"Observations: {result.n_samples[0, 0]:,}"])
+    return [*passages, describe_warnings(result.warnings)]
 
 
 def describe_warnings(warnings: Iterable[Notice]) -> list[str]:
     return [f"Warning: {warning.message}" for warning in warnings]
 
 
-def _describe_target(fit: FitResult, target: int) -> Iterator[Block]:
+def _describe_target(fit: FitResult, target: int) -> Iterator[Passage]:
     def of(field: Any) -> Any:
         """This target's share of a field."""
         if isinstance(field, list) and np.ndim(fit.coefficients) > 1:
@@ -138,7 +141,7 @@ def _hypotheses(tests: list[Hypothesis]) -> Grid:
     return Grid("Hypotheses", labels, columns + _tested("Pr(>F)", [test.p_value for test in tests]))
 
 
-def _diagnostics(found: Diagnostics, terms: list[str]) -> Iterator[Block]:
+def _diagnostics(found: Diagnostics, terms: list[str]) -> Iterator[Passage]:
     checks = {
         "Linearity (RESET)": found.reset,
         "Constant variance (Breusch-Pagan)": found.breusch_pagan,

@@ -21,7 +21,7 @@ class Grid:
 
 
 # A paragraph is a list of lines.
-Block = Grid | list[str]
+Passage = Grid | list[str]
 
 
 def printable(text: str) -> str:
@@ -35,8 +35,8 @@ def _is_command(letter: str) -> bool:
     return category(letter) in ("Cc", "Cs", "Zl", "Zp") or bidirectional(letter) in _REORDERING
 
 
-def as_text(blocks: Sequence[Block]) -> str:
-    paragraphs = (_grid_lines(block) if isinstance(block, Grid) else map(printable, block) for block in blocks)
+def as_text(passages: Sequence[Passage]) -> str:
+    paragraphs = (_grid_lines(block) if isinstance(block, Grid) else map(printable, block) for block in passages)
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in paragraphs)))
 
 
@@ -60,10 +60,10 @@ def _aligned(cells: list[str], *, left: bool) -> list[str]:
     return [cell + padding if left else padding + cell for cell, padding in padded]
 
 
-def as_html(blocks: Sequence[Block]) -> str:
+def as_html(passages: Sequence[Passage]) -> str:
     parts = (
         _grid_html(block) if isinstance(block, Grid) else f"<p>{'<br>'.join(map(_safe, block))}</p>"
-        for block in blocks
+        for block in passages
         if block
     )
     # The classes keep MathJax from reading a name with dollar signs as a formula.

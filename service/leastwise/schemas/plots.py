@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from leastwise.schemas.arrays import Scalar, Vector
+from leastwise.schemas.array_fields import Scalar, Vector
 from leastwise.schemas.previews import TableRequest
 from leastwise.schemas.requests import FitRequest
 from leastwise.schemas.results import FitResult

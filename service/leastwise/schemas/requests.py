@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
-from leastwise.schemas.arrays import Floats, InputArray, to_array
+from leastwise.schemas.array_fields import Floats, InputArray, to_array
 from leastwise.schemas.options import (
     OBJECT,
     CorrelationOptions,

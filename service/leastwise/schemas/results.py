@@ -4,7 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from leastwise.notices import Notice
-from leastwise.schemas.arrays import Counts, Matrix, MatrixByTarget, Scalar, ScalarByTarget, Vector, VectorByTarget
+from leastwise.schemas.array_fields import (
+    Counts,
+    Matrix,
+    MatrixByTarget,
+    Scalar,
+    ScalarByTarget,
+    Vector,
+    VectorByTarget,
+)
 from leastwise.schemas.options import CovarianceType
 
 

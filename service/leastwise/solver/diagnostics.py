@@ -12,7 +12,7 @@ from leastwise.lazy import lazy
 from leastwise.solver import leverage
 from leastwise.solver.arrays import Flags, Floats
 from leastwise.solver.distributions import chi_squared_p_values, f_p_values
-from leastwise.solver.leverage import Extremes
+from leastwise.solver.leverage import ExtremeRows
 from leastwise.solver.moments import Moments
 from leastwise.solver.norms import column_lengths
 from leastwise.solver.projection import Measures, measure
@@ -108,7 +108,7 @@ class Residuals:
 
     def _refit_without(self, extreme: Flags, found: RowInfluence) -> None:
         rows = self.rows
-        extremes = Extremes.joined(list(rows.map(lambda block: Extremes.of(block, extreme[block.rows]))))
+        extremes = ExtremeRows.joined(list(rows.map(lambda block: ExtremeRows.of(block, extreme[block.rows]))))
         others = Moments.stacked(rows.sum(lambda block: leverage.without(block, extreme[block.rows], rows.width)))
         left_out, at = leverage.leave_out(extremes, others, self.solution), extremes.rows
         their_sigma = left_out.residual_norms / np.sqrt(self.df_residual[extremes.groups] - 1)

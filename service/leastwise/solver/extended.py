@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from leastwise.solver.arrays import HIGH, Extended, Floats, Indices
-from leastwise.solver.kernels import matrices
+from leastwise.solver.kernels import extended as kernels
 from leastwise.solver.threads import in_slices
 
 # What one extended multiplication and addition takes, beside one in the sums of products.
@@ -33,7 +33,7 @@ def cross(left: Extended, right: Extended) -> Extended:
     out = np.empty((max(len(left), len(right)), 2, rows, columns))
     if out.size:
         in_slices(
-            lambda at: matrices.cross(left, right, out, at.start, at.stop), len(out) * rows, COST * inner * columns
+            lambda at: kernels.cross(left, right, out, at.start, at.stop), len(out) * rows, COST * inner * columns
         )
     return out
 
@@ -43,7 +43,7 @@ def add(a: Extended, b: Extended, factor: float = 1.0) -> Extended:
     out, rows = a.copy(), np.arange(a.shape[2])
     factors = np.zeros((2, len(rows)))
     factors[HIGH] = factor
-    matrices.add_rows(out, np.ascontiguousarray(b), rows, rows, factors)
+    kernels.add_rows(out, np.ascontiguousarray(b), rows, rows, factors)
     return out
 
 
@@ -76,7 +76,7 @@ class Sparse:
 
     def __matmul__(self, right: Extended) -> Extended:
         out = np.zeros((len(right), 2, self.height, right.shape[3]))
-        matrices.add_rows(out, np.ascontiguousarray(right), self.rows, self.columns, self.values)
+        kernels.add_rows(out, np.ascontiguousarray(right), self.rows, self.columns, self.values)
         return out
 
 
@@ -87,12 +87,12 @@ def _listed(values: Floats) -> Floats:
 def multiply_values(a: Floats, b: Floats) -> Floats:
     """One by one, for lists of floats (m,) or of extended numbers (2, m). The products are extended."""
     out = np.empty((2, a.shape[-1]))
-    matrices.multiply_values(_listed(a), _listed(b), out)
+    kernels.multiply_values(_listed(a), _listed(b), out)
     return out
 
 
 def shift_values(values: Floats, shift: float) -> Floats:
     """Floats (m,) less the shift, as extended numbers (2, m)."""
     out = _listed(values)
-    matrices.shift_values(out, shift)
+    kernels.shift_values(out, shift)
     return out

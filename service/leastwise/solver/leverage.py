@@ -30,7 +30,7 @@ def least_freedom(solution: Solution) -> Floats:
     return (_LEAST_FREEDOM_FOR_EACH_AMPLIFICATION * solution.amplification).clip(*_LEAST_FREEDOM)
 
 
-class Extremes(NamedTuple):
+class ExtremeRows(NamedTuple):
     """Copies of s extreme rows, sorted by group."""
 
     X: Floats
@@ -41,7 +41,7 @@ class Extremes(NamedTuple):
     rows: Indices
 
     @classmethod
-    def of(cls, block: Block, extreme: Flags) -> "Extremes":
+    def of(cls, block: Block, extreme: Flags) -> "ExtremeRows":
         at = np.flatnonzero(extreme)
         lows = block.lows[at] if len(block.lows) else np.zeros((len(at), block.X.shape[1]))
         weights = block.weights[at] if len(block.weights) else np.ones(len(at))
@@ -49,7 +49,7 @@ class Extremes(NamedTuple):
         return cls(block.X[at], block.y[at], lows, weights, groups, block.rows.start + at)
 
     @classmethod
-    def joined(cls, parts: Sequence["Extremes"]) -> "Extremes":
+    def joined(cls, parts: Sequence["ExtremeRows"]) -> "ExtremeRows":
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def block(self, chosen: Indices) -> Block:
@@ -78,7 +78,7 @@ class LeftOut:
         return np.isnan(self.freedom)
 
 
-def leave_out(extremes: Extremes, others: Moments, solution: Solution) -> LeftOut:
+def leave_out(extremes: ExtremeRows, others: Moments, solution: Solution) -> LeftOut:
     """`others` are the moments of the rows that are not extreme."""
     count, targets, q = len(extremes.rows), extremes.y.shape[1], solution.q
     errors, norms = np.full((2, targets, count), np.nan)
@@ -98,7 +98,7 @@ def leave_out(extremes: Extremes, others: Moments, solution: Solution) -> LeftOu
 
 
 def _fits_without_each(
-    extremes: Extremes, members: Indices, others: Moments, whole: Solution
+    extremes: ExtremeRows, members: Indices, others: Moments, whole: Solution
 ) -> Iterator[tuple[int, Solution]]:
     """The fit without each row whose leverage is below one. `others` lack all the `members`, and no other row."""
     checkpoint()
@@ -117,7 +117,7 @@ def _fits_without_each(
 
 
 def scores_of(
-    extremes: Extremes, left_out: LeftOut, solution: Solution, sigma: Floats, power: int
+    extremes: ExtremeRows, left_out: LeftOut, solution: Solution, sigma: Floats, power: int
 ) -> tuple[dict[int, Extended], dict[int, Extended]]:
     """The `changes` and the `blind` directions that `sandwich_of` takes, for HC2 (power 1) or HC3 (power 2)."""
     changes, blind = {}, {}
@@ -137,7 +137,7 @@ def scores_of(
     return changes, blind
 
 
-def _directions(extremes: Extremes, chosen: Indices, solution: Solution) -> Extended:
+def _directions(extremes: ExtremeRows, chosen: Indices, solution: Solution) -> Extended:
     """(1, 2, s, q) how each of these rows of one group moves the coefficients, for a unit of its own error."""
     block, q = extremes.block(chosen), solution.q
     columns, ones = solution.columns[:q], np.ones((len(chosen), 1))

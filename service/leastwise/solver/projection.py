@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.lazy import lazy
 from leastwise.solver.arrays import HIGH, Extended, Flags, Floats
-from leastwise.solver.kernels import rows as kernels
+from leastwise.solver.kernels import projection as kernels
 from leastwise.solver.kernels.elimination import ROUNDING
 from leastwise.solver.kernels.lanes import WIDTH
 from leastwise.solver.rows import NO_WEIGHTS, Block, Rows

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from leastwise.solver.arrays import Floats, Indices
-from leastwise.solver.kernels.rows import are_usable
+from leastwise.solver.kernels.projection import are_usable
 from leastwise.solver.threads import in_order, in_slices
 
 Outcome = TypeVar("Outcome")
@@ -27,7 +27,7 @@ _MOST_ROWS = 1 << 15
 _WORTH_SHARING = 20_000_000
 
 
-class Values(NamedTuple):
+class RowValues(NamedTuple):
     """Some rows' predictors (m, p) and targets (m, t), in any layout, and the low parts of X if it has them."""
 
     X: Floats
@@ -59,7 +59,7 @@ class Rows:
     starts: Indices  # where each group begins, and last where the rows end
     width: int  # the ones and the predictors
     targets: int
-    read: Callable[[slice], Values]
+    read: Callable[[slice], RowValues]
     weights: Floats | None = None
     fewest_in_block: int = 0
 
@@ -68,7 +68,7 @@ class Rows:
         """The rows of matrices X (n, p) and y (n, t). By default they are one group."""
         targets = X[:, :0] if y is None else y
         starts = np.array([0, len(X)]) if starts is None else starts
-        return cls(starts, 1 + X.shape[1], targets.shape[1], lambda at: Values(X[at], targets[at]))
+        return cls(starts, 1 + X.shape[1], targets.shape[1], lambda at: RowValues(X[at], targets[at]))
 
     @property
     def count(self) -> int:

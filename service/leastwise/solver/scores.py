@@ -13,8 +13,8 @@ import numpy as np
 from leastwise.budget import checkpoint
 from leastwise.solver import extended, leverage
 from leastwise.solver.arrays import Extended, Flags, Floats, Indices
-from leastwise.solver.kernels.rows import add_scores
-from leastwise.solver.leverage import Extremes
+from leastwise.solver.kernels.projection import add_scores
+from leastwise.solver.leverage import ExtremeRows
 from leastwise.solver.moments import Moments
 from leastwise.solver.projection import Measures, measure
 from leastwise.solver.rows import Block, Rows
@@ -30,7 +30,7 @@ class Independent:
     """The meat of HC0 to HC3, without the extreme rows."""
 
     meat: Extended
-    extremes: Sequence[Extremes]
+    extremes: Sequence[ExtremeRows]
 
     def __add__(self, other: "Independent") -> "Independent":
         return Independent(extended.add(self.meat, other.meat), [*self.extremes, *other.extremes])
@@ -136,7 +136,7 @@ class Scorer:
                 shift[:, columns] = solution.shift[block.groups, : solution.q]
                 units[:, columns] = solution.units[block.groups, : solution.q]
                 meats.append(moments.about(shift, units).products.take(columns, 2).take(columns, 3))
-            return Independent(_by_group(meats), [Extremes.of(block, extreme)] if extreme.any() else [])
+            return Independent(_by_group(meats), [ExtremeRows.of(block, extreme)] if extreme.any() else [])
 
         parts = rows.sum(of_block)
         extremes = [found for part in parts for found in part.extremes]

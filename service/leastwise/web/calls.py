@@ -52,7 +52,7 @@ class Call(Request):
         body_format = None
         if operation.has_body:
             content_type, encoding = self.headers.get("content-type"), self.headers.get("content-encoding")
-            body_format = bodies.Format(content_type, encoding, takes_rows=operation.takes_rows)
+            body_format = bodies.BodyFormat(content_type, encoding, takes_rows=operation.takes_rows)
         length = bodies.declared_length(self.scope)
         self.scope["log"]["bytes"] = length or 0
         body, query = await bodies.gather(self.stream(), length), self.scope["query_string"]

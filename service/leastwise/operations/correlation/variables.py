@@ -14,7 +14,7 @@ from leastwise.limits import enforce
 from leastwise.model.dataset import Dataset, Roles
 from leastwise.model.sample import Sample
 from leastwise.notices import Notice
-from leastwise.schemas.arrays import refuse_infinity
+from leastwise.schemas.array_fields import refuse_infinity
 from leastwise.schemas.options import refusal
 from leastwise.schemas.requests import CorrelationRequest
 from leastwise.solver.arrays import LARGEST, Flags, Floats

@@ -9,10 +9,10 @@ from leastwise.budget import reserve
 from leastwise.design.formula import Formula
 from leastwise.errors import LeastwiseError
 from leastwise.operations.fit import fit
-from leastwise.operations.plot.checks import verdicts
 from leastwise.operations.plot.fitted_rows import FittedRows
-from leastwise.operations.plot.inputs import inputs_of, line_of
 from leastwise.operations.plot.points import points_of
+from leastwise.operations.plot.profiles import inputs_of, line_of
+from leastwise.operations.plot.verdicts import verdicts
 from leastwise.report.checks import PER_ROW_EXTRAS
 from leastwise.report.results import Fit
 from leastwise.schemas.plots import Intervals, Outline, Part, PlotRequest, PlotResult

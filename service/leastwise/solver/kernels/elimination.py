@@ -21,8 +21,8 @@ from leastwise.solver.kernels.compiling import (
     kernel,
     step,
 )
+from leastwise.solver.kernels.extended import column_products
 from leastwise.solver.kernels.lanes import WIDTH, repeat
-from leastwise.solver.kernels.matrices import column_products
 from leastwise.solver.kernels.pairs import (
     exact_sum,
     get,

@@ -12,7 +12,7 @@ from leastwise.limits import MIB
 from leastwise.schemas.options import refusal
 from leastwise.tables.files import JSON, MEDIA_TYPES, File
 from leastwise.tables.json.decoder import decode_json
-from leastwise.web import arrays
+from leastwise.web.bodies import array_part
 from leastwise.web.bodies.compression import inflate
 from leastwise.web.bodies.forms import FormPart, split_parts
 from leastwise.web.server import heap
@@ -53,7 +53,7 @@ async def gather(stream: AsyncIterator[bytes], length: int | None) -> bytes:
     return b"".join(pieces)
 
 
-class Format:
+class BodyFormat:
     """What the headers say of a body. They are checked at once, so that a body that can't be used is never read."""
 
     def __init__(self, content_type: str | None, encoding: str | None, *, takes_rows: bool) -> None:
@@ -98,7 +98,7 @@ def query_options(query: bytes) -> dict[str, Any]:
         raise LeastwiseError("invalid_request", "The query string is not UTF-8. Percent-encode it as UTF-8.") from None
 
 
-def with_body(options: dict[str, Any], body: bytes, body_format: Format) -> dict[str, Any]:
+def with_body(options: dict[str, Any], body: bytes, body_format: BodyFormat) -> dict[str, Any]:
     """The query string's options, with what the body adds."""
     media_type = body_format.media_type
     if body_format.is_gzip:
@@ -149,7 +149,7 @@ def _with_form(query: dict[str, Any], parts: list[FormPart]) -> dict[str, Any]:
             options["data"] = _file(part)
             defaults = _charset_option(part.content_type)
         elif part.name == "arrays":
-            options = _joined(options, arrays.unpack(_file(part)))
+            options = _joined(options, array_part.unpack(_file(part)))
         elif part.name == "options":
             options = _joined(options, decode_json(part.content))
         elif part.name in ("model", "models") and part.content.lstrip(_BYTE_ORDER_MARK_AND_SPACES).startswith(b"{"):

@@ -25,7 +25,7 @@ _UPLOADS_SHARE = 0.7
 # An upload that is too large for that share may still come in when the others hold no more than this one.
 _IDLE_SHARE = 0.1
 
-Turn = concurrent.futures.Future[None]
+Grant = concurrent.futures.Future[None]
 
 
 class Place(Enum):
@@ -58,7 +58,7 @@ class Admission:
         self._places = {Place.SHORT: 4, Place.STORAGE: 8, Place.LONG: min(max(2, cores), 4)}
         self._holders: dict[Place, Counter[str]] = {place: Counter() for place in Place}
         self._longest_queue_of_one = LONGEST_QUEUE // 2 if has_several_owners else LONGEST_QUEUE
-        self._queue: dict[Ticket, tuple[Need, Turn]] = {}
+        self._queue: dict[Ticket, tuple[Need, Grant]] = {}
         self._lock = threading.Lock()
 
     @property
@@ -70,7 +70,7 @@ class Admission:
         with self._lock:
             return any(holders.total() for holders in self._holders.values())
 
-    def ask(self, ticket: "Ticket", need: Need) -> Turn | None:
+    def ask(self, ticket: "Ticket", need: Need) -> Grant | None:
         """Meet the need now, or queue it and return the turn to wait for."""
         self._refuse_the_impossible(max(need.memory, need.whole_upload))
         with self._lock:
@@ -159,11 +159,11 @@ class Admission:
             metrics.RUNNING.inc()
         ticket.place = place
 
-    def _enqueue(self, ticket: "Ticket", need: Need) -> Turn:
+    def _enqueue(self, ticket: "Ticket", need: Need) -> Grant:
         of_this_owner = sum(waiting.owner == ticket.owner for waiting in self._queue)
         if self.is_full or of_this_owner >= self._longest_queue_of_one:
             raise overloaded()
-        turn = Turn()
+        turn = Grant()
         self._queue[ticket] = need, turn
         metrics.QUEUED.inc()
         return turn

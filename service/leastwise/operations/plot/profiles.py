@@ -7,8 +7,8 @@ from leastwise.design.kinds import unit_of
 from leastwise.errors import LeastwiseError
 from leastwise.model.model import Model
 from leastwise.model.prediction import Interval, predict
-from leastwise.operations.columns import written
 from leastwise.operations.plot.fitted_rows import FittedRows
+from leastwise.operations.preview import written
 from leastwise.schemas.plots import Input, Line
 from leastwise.solver.arrays import Floats
 
