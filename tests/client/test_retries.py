@@ -70,7 +70,8 @@ def test_the_last_503_is_raised(client, wire):
 def test_an_update_whose_reply_is_lost_counts_once(client, wire):
     client.fit(**line(2), store_as="lost-reply")
     wire.faults = [httpx.ReadError("reset"), httpx.RemoteProtocolError("closed")]
-    assert client.update("lost-reply", np.ones(1), np.ones(1)).n_samples == ROWS + 1
+    # Enough rows to be sent as a form, whose parts must be the same each time.
+    assert client.update("lost-reply", np.ones(20_000), np.ones(20_000)).n_samples == ROWS + 20_000
     assert b"application/vnd.apache.arrow.stream" in wire.requests[-1].read()
     assert client.update("lost-reply", np.ones(1), np.ones(1)).version == 3
 

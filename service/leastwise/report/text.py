@@ -36,7 +36,9 @@ def _is_command(letter: str) -> bool:
 
 
 def as_text(passages: Sequence[Passage]) -> str:
-    paragraphs = (_grid_lines(block) if isinstance(block, Grid) else map(printable, block) for block in passages)
+    paragraphs = (
+        _grid_lines(passage) if isinstance(passage, Grid) else map(printable, passage) for passage in passages
+    )
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in paragraphs)))
 
 
@@ -62,9 +64,9 @@ def _aligned(cells: list[str], *, left: bool) -> list[str]:
 
 def as_html(passages: Sequence[Passage]) -> str:
     parts = (
-        _grid_html(block) if isinstance(block, Grid) else f"<p>{'<br>'.join(map(_safe, block))}</p>"
-        for block in passages
-        if block
+        _grid_html(passage) if isinstance(passage, Grid) else f"<p>{'<br>'.join(map(_safe, passage))}</p>"
+        for passage in passages
+        if passage
     )
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
