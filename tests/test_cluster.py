@@ -18,7 +18,7 @@ from leastwise.cli import app
 from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
-from tests.servers import COMMAND, free_port, wait_until
+from tests.servers import COMMAND, wait_until
 
 FORMULA = "y ~ poly(x, 2) + kind"
 
@@ -71,7 +71,8 @@ def test_a_workers_error_reaches_the_user(client, pattern):
 
 def test_an_absent_scheduler_is_named(pattern, monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
-    address = f"tcp://127.0.0.1:{free_port()}"
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as stopped:
+        address = stopped.scheduler_address
     assert f"No Dask scheduler answers at '{address}'" in run("fit", pattern, "y ~ x", "--scheduler", address).stderr
 
 

@@ -31,7 +31,7 @@ class Partitions(Chunks):
     """A Dask data frame, computed wherever Dask is set to compute: on the current cluster, or else on threads."""
 
     def __init__(self, frame: Any, hints: Hints) -> None:
-        self._partitions, self._hints = frame.to_delayed(), hints
+        self._partitions, self._hints = _with_own_types(frame).to_delayed(), hints
 
     def head(self) -> Table:
         # What some rows leave open is settled by a pass over all, so a whole partition need not travel.
@@ -41,6 +41,17 @@ class Partitions(Chunks):
         dask = import_module("dask")
         task = dask.delayed(partial(_on_partition, work, self._hints))
         yield from dask.compute(*(task(number, partition) for number, partition in enumerate(self._partitions)))
+
+
+def _with_own_types(frame: Any) -> Any:
+    """`from_pandas` turns every object into a string, Decimals and dates too. Where nothing relies on that, undo it."""
+    steps = list(frame.expr.walk())
+    source = steps[-1]
+    is_untouched = all(type(step).__name__ in ("Projection", "Repartition") for step in steps[:-1])
+    if not (is_untouched and type(source).__name__ == "FromPandas"):
+        return frame
+    unconverted = source.substitute_parameters({"pyarrow_strings_enabled": False})
+    return type(frame)(frame.expr.substitute(source, unconverted))
 
 
 def _on_partition(work: Callable[[Table], Outcome], hints: Hints, number: int, partition: Any) -> Outcome:

@@ -64,6 +64,16 @@ def gathering_records(cells: int) -> Cost:
     return Cost(2 * FLOAT_BYTES * cells, 500.0 * cells)
 
 
+def parsing_records(size: int, cells: int) -> Cost:
+    """pyarrow indexes the text, copies every value out as a string, and then converts those."""
+    return Cost(10 * size + 3 * FLOAT_BYTES * cells, 50.0 * size)
+
+
+def converting_columns(rows: int, columns: int) -> Cost:
+    """Each becomes an array, and one at a time is a list beside its runs and its codes."""
+    return Cost(FLOAT_BYTES * rows * (columns + 4), 100.0 * rows * columns)
+
+
 def parsing_delimited(size: int, cells: int) -> Cost:
     """The used cells as text with their offsets, then as numbers, each in blocks and whole."""
     return Cost(size + 4 * FLOAT_BYTES * cells, 20.0 * size)

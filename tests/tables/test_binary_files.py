@@ -1,5 +1,6 @@
 import io
 import random
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -10,8 +11,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
+import xlwt
+from leastwise import budget
 from leastwise.errors import LeastwiseError
-from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, CSV, PARQUET, XLSX
+from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, CSV, ODS, PARQUET, XLS, XLSX
 
 from tests.tables.reading import contents, listed, read, refusal, table_of
 
@@ -233,3 +237,200 @@ def test_pandas_categories_of_numbers_survive_parquet():
 
 def test_the_bins_of_pandas_cut_are_levels():
     assert read(pd.DataFrame({"bin": pd.cut([1, 7, np.nan], [0, 5, 10])})) == {"bin": ["(0, 5]", "(5, 10]", None]}
+
+
+@pytest.mark.parametrize("compression", [None, "zstd"])
+def test_every_stream_in_a_body_is_read(compression):
+    first, second = (written(pa.table({"x": values}), ARROW_STREAM, compression) for values in ([1, 2], [3]))
+    assert read(first + second, ARROW_STREAM) == {"x": [1, 2, 3]}
+    assert "different columns" in refusal(first + written(pa.table({"y": [1]}), ARROW_STREAM), ARROW_STREAM).detail
+
+
+def test_delta_dictionaries():
+    batches = [pa.record_batch({"g": pa.array(words).dictionary_encode()}) for words in (["b", "a"], ["b", "a", "c"])]
+    options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+    with pa.ipc.new_stream(sink := io.BytesIO(), batches[0].schema, options=options) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    assert read(sink.getvalue(), ARROW_STREAM) == {"g": list("babac")}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pa.array([(1, 2, 3)], pa.month_day_nano_interval()),
+        pa.array([b"1"]),
+        pa.array([bytes(16)], pa.uuid()),
+        pa.RunEndEncodedArray.from_arrays([1], [1.5]),
+        pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]),
+    ],
+    ids=lambda array: str(array.type)[:12],
+)
+def test_a_type_that_is_no_variable_fails_only_if_it_is_used(odd):
+    frame = pa.table({"odd": odd, "x": [1.5]})
+    for data in (frame, written(frame, ARROW_STREAM)):
+        assert listed(table_of(data, ARROW_STREAM).column("x")) == [1.5]
+        assert refusal(data, ARROW_STREAM).code == "invalid_value"
+
+
+def as_parquet(table, **options):
+    pq.write_table(table, sink := io.BytesIO(), **options)
+    return sink.getvalue()
+
+
+def test_sparks_dates_reach_past_2262():
+    body = as_parquet(pa.table({"d": [datetime(9999, 12, 31)]}), use_deprecated_int96_timestamps=True)
+    assert read(body, PARQUET) == {"d": [(date(9999, 12, 31) - date(1970, 1, 1)).days]}
+
+
+@pytest.mark.parametrize(
+    "column",
+    [pa.array([0, 2**31 - 1], pa.int32()).view(pa.date32()), pa.array([0, 1 - 2**63]).view(pa.timestamp("us"))],
+)
+def test_an_infinite_date_is_refused(column):
+    assert "infinite in row 1" in refusal(as_parquet(pa.table({"d": column})), PARQUET).detail
+
+
+def test_a_page_whose_checksum_fails_is_refused_if_it_is_used():
+    body = as_parquet(
+        pa.table({"x": [1.5, 2.5], "y": [7, 8]}), write_page_checksum=True, compression=None, write_statistics=False
+    )
+    body = body.replace(struct.pack("<d", 2.5), struct.pack("<d", 3.5))
+    assert listed(table_of(body, PARQUET).column("y")) == [7, 8]
+    assert refusal(body, PARQUET).code == "invalid_file"
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"row_group_size": 70},
+        {"dictionary_pagesize_limit": 50, "write_batch_size": 10},
+        {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"},
+    ],
+)
+def test_text_in_any_of_parquets_encodings(kind, options):
+    words = [None if row % 9 == 0 else f"w{row * 7 % 100}" for row in range(300)]
+    assert read(as_parquet(pa.table({"g": pa.array(words, kind)}), **options), PARQUET) == {"g": words}
+
+
+def varint(number, length=4):
+    """As Thrift writes a positive integer, padded so that another can take its place."""
+    return bytes((2 * number >> 7 * place) & 127 | (128 if place < length - 1 else 0) for place in range(length))
+
+
+def test_a_footer_that_understates_its_pages_is_not_believed(limit):
+    body = as_parquet(pa.table({"x": ["a" * 3_000_000]}), compression="zstd", write_statistics=False)
+    size = pq.read_metadata(io.BytesIO(body)).row_group(0).column(0).total_uncompressed_size
+    body = body.replace(varint(size), varint(100))
+    assert pq.read_metadata(io.BytesIO(body)).row_group(0).column(0).total_uncompressed_size == 100
+    limit(max_expanded_bytes=1_000_000)
+    before = pa.default_memory_pool().total_bytes_allocated()
+    assert refusal(body, PARQUET).code == "too_large"
+    assert pa.default_memory_pool().total_bytes_allocated() - before < 1_000_000
+
+
+def test_strings_that_share_their_bytes_are_limited(limit):
+    repeated = pa.table({"x": ["a" * 100_000] * 100})
+    prefixes = as_parquet(repeated, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY", data_page_size=1 << 30)
+    one = pa.array(["a" * 100_000], pa.string_view())
+    views = pa.Array.from_buffers(
+        one.type, 100, [None, pa.py_buffer(one.buffers()[1][:16].to_pybytes() * 100), one.buffers()[2]]
+    )
+    limit(max_expanded_bytes=1_000_000)
+    assert refusal(prefixes, PARQUET).code == "too_large"
+    assert refusal(written(pa.table({"x": views}), ARROW_STREAM), ARROW_STREAM).code == "too_large"
+
+
+def xlsx(write):
+    with xlsxwriter.Workbook(sink := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["x", "y"])
+        sheet.write_column(1, 1, [1, 2, 3])
+        write(sheet, lambda code: book.add_format({"num_format": code}))
+    return sink.getvalue()
+
+
+def test_one_zero_among_dates_is_missing():
+    body = xlsx(lambda sheet, style: sheet.write_column(1, 0, [25_570, 0, 25_571], style("yyyy-mm-dd")))
+    assert read(body, XLSX)["x"] == [1, None, 2]
+
+
+@pytest.mark.parametrize("bare", [0.5, 90])
+def test_a_time_without_its_format(bare):
+    def write(sheet, style):
+        sheet.write_column(1, 0, [0.25, 0.75], style("hh:mm"))
+        sheet.write(3, 0, bare)
+
+    if bare < 1:
+        assert read(xlsx(write), XLSX)["x"] == [21_600, 64_800, 43_200]
+    else:
+        assert "bare number 90 among times in row 4" in refusal(xlsx(write), XLSX).detail
+
+
+def test_any_error_in_a_cell_is_missing():
+    body = rezipped(
+        workbook([["x", "y"], [77, 1], [2, 2]]), lambda xml: xml.replace(b't="n"><v>77<', b't="e"><v>#SPILL!<')
+    )
+    assert read(body, XLSX) == {"x": [None, 2], "y": [1, 2]}
+
+
+def test_a_merged_cell_holds_its_value_for_each_row():
+    def write(sheet, style):
+        sheet.merge_range(1, 0, 2, 0, "a", style("@"))
+        sheet.write(3, 0, "b")
+
+    assert read(xlsx(write), XLSX)["x"] == ["a", "a", "b"]
+
+
+def test_formulas_that_were_never_calculated_are_refused_if_they_are_used():
+    zeros = xlsx(lambda sheet, _: sheet.write_column(1, 0, [5, "=B3*2", "=B4*2"]))
+    for body in (zeros, workbook([["x", "y"], [5, 1], ["=B3*2", 2], ["=B4*2", 3]])):
+        assert listed(table_of(body, XLSX).column("y")) == [1, 2, 3]
+        error = refusal(body, XLSX)
+        assert error.code == "invalid_file"
+        assert "never calculated in row 3" in error.detail
+    stored = xlsx(lambda sheet, _: [sheet.write_formula(row, 0, f"=B{row + 1}-1", None, row - 1) for row in (1, 2, 3)])
+    assert read(stored, XLSX)["x"] == [0, 1, 2]
+
+
+def test_a_stored_number_is_not_read_again_beside_text():
+    assert read(workbook([["x"], [1.234], ["2,5"], [3]]), XLSX) == {"x": [1.234, 2.5, 3]}
+
+
+def ods(rows):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", ODS)
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        table = f'<table:table table:name="s">{rows}</table:table>'
+        body = f"<office:body><office:spreadsheet>{table}</office:spreadsheet></office:body>"
+        archive.writestr("content.xml", f"<office:document-content {spaces}>{body}</office:document-content>")
+    return sink.getvalue()
+
+
+def ods_row(cell, rows=1, columns=1):
+    kind = "string" if isinstance(cell, str) else "float"
+    value = f'office:value-type="{kind}" office:{"string-" if kind == "string" else ""}value="{cell}"'
+    cells = f'<table:table-cell table:number-columns-repeated="{columns}" {value}/>'
+    return f'<table:table-row table:number-rows-repeated="{rows}">{cells}</table:table-row>'
+
+
+@pytest.mark.parametrize("is_service", [True, False])
+def test_older_and_open_workbooks(is_service):
+    if not is_service:
+        budget.supervisor.set(None)
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("s")
+    for row, cell in enumerate(["x", 1.5, 1.5]):
+        sheet.write(row, 0, cell)
+    book.save(sink := io.BytesIO())
+    assert read(sink.getvalue(), XLS) == read(ods(ods_row("x") + ods_row(1.5, rows=2)), ODS) == {"x": [1.5, 1.5]}
+    assert refusal(sink.getvalue()[:600], XLS).code == "invalid_file"
+
+
+def test_repeated_cells_of_an_open_workbook_are_limited(limit):
+    limit(max_expanded_bytes=100_000_000)
+    assert refusal(ods(ods_row("x") + ods_row(1, rows=1_000_000, columns=50)), ODS).code == "too_large"

@@ -1,6 +1,6 @@
 """A column as its source stores it, before it is interpreted: typed values, or words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
@@ -19,6 +19,7 @@ MOMENTS = ("date", "timestamp")
 EXACT_INTEGERS = 2.0**53
 SECONDS_A_DAY = 86_400
 WORDS_AT_A_TIME = 50_000
+_ROWS_AT_A_TIME = 1 << 21
 # Within this many seconds of 1970, a moment fits 64 bits of microseconds.
 _FARTHEST_MOMENT = 9e12
 
@@ -56,7 +57,7 @@ class Words:
     def counts(self) -> NDArray[np.int64]:
         if self.repeats is not None:
             return self.repeats
-        return np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
+        return _counts(self.codes, len(self.words))
 
     def codes_among(self, entries: Sequence[Level]) -> Codes:
         """Each row's place among `entries`, which include all the words."""
@@ -90,17 +91,43 @@ def renumbered(codes: Codes, places: Sequence[int] | Codes) -> Codes:
     """The codes with each one replaced by its entry in `places`. Missing stays missing."""
     lookup = np.full(len(places) + 1, -1, dtype=np.int32)
     lookup[:-1] = places
-    return lookup[codes]
+    if len(codes) <= _ROWS_AT_A_TIME:
+        return lookup[codes]
+    return concatenated([lookup[block] for block in _blocks(codes)])
+
+
+def _blocks(rows: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """At least one. A single call on a hundred million rows could not be stopped."""
+    for start in range(0, max(len(rows), 1), _ROWS_AT_A_TIME):
+        budget.checkpoint()
+        yield rows[start : start + _ROWS_AT_A_TIME]
+
+
+def concatenated(parts: Sequence[NDArray[Any]], dtype: Any = None) -> NDArray[Any]:
+    """As NumPy's, but it can be stopped, and a single part that is of the right type is not copied."""
+    dtype = dtype or np.result_type(*{part.dtype for part in parts})
+    if len(parts) == 1 and (parts[0].dtype == dtype or len(parts[0]) <= _ROWS_AT_A_TIME):
+        return parts[0].astype(dtype, copy=False)
+    whole, start = np.empty(sum(map(len, parts)), dtype), 0
+    for block in (block for part in parts for block in _blocks(part)):
+        whole[start : start + len(block)] = block
+        start += len(block)
+    return whole
+
+
+def _counts(codes: Codes, n_words: int) -> NDArray[np.int64]:
+    counts = np.zeros(n_words + 1, dtype=np.int64)
+    for block in _blocks(codes):
+        counts += np.bincount(block + 1, minlength=n_words + 1)
+    return counts[1:]
 
 
 def words_from(codes: Codes, entries: Sequence[Level | None]) -> Words:
     """Rows that point into `entries`, which may repeat, be None for missing, or be used by no row."""
-    used = np.zeros(len(entries) + 1, dtype=bool)
-    used[codes] = True
     words: dict[Level, int] = {}
     places = [
-        words.setdefault(entry, len(words)) if is_used and entry is not None else -1
-        for entry, is_used in zip(entries, used[:-1].tolist(), strict=True)
+        words.setdefault(entry, len(words)) if count and entry is not None else -1
+        for entry, count in zip(entries, _counts(codes, len(entries)).tolist(), strict=True)
     ]
     return Words(codes if len(words) == len(entries) else renumbered(codes, places), list(words))
 
@@ -135,31 +162,29 @@ def _counted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]] | None:
     low, high = values.min().item(), values.max().item()
     if not (low > -EXACT_INTEGERS and high < EXACT_INTEGERS and high - low <= 4 * len(values)):
         return None
-    offsets = values.astype(np.int64)
-    if values.dtype.kind == "f" and (offsets != values).any():
-        return None
-    budget.checkpoint()
-    offsets -= int(low)
     present = np.zeros(int(high - low) + 1, dtype=bool)
-    present[offsets] = True
-    budget.checkpoint()
-    return (present.cumsum(dtype=np.int32) - 1)[offsets], np.flatnonzero(present) + int(low)
+    offsets = []
+    for block in _blocks(values):
+        whole = block.astype(np.int64)
+        if values.dtype.kind == "f" and (whole != block).any():
+            return None
+        offsets.append(whole - int(low))
+        present[offsets[-1]] = True
+    places = present.cumsum(dtype=np.int32) - 1
+    return concatenated([places[block] for part in offsets for block in _blocks(part)]), np.flatnonzero(present) + int(
+        low
+    )
 
 
 def _sorted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
-    """In blocks, since one sort of a hundred million values could not be stopped."""
-    blocks = np.array_split(values, len(values) // (1 << 21) + 1)
-    seen = []
-    for block in blocks:
-        budget.checkpoint()
-        seen.append(np.unique(block, return_inverse=True))
+    seen = [np.unique(block, return_inverse=True) for block in _blocks(values)]
     distinct = np.unique(np.concatenate([own for own, _ in seen]))
     distinct = distinct[~np.isnan(distinct)]
     codes = []
     for own, own_codes in seen:
         budget.checkpoint()
         codes.append(renumbered(own_codes, np.where(np.isnan(own), -1, np.searchsorted(distinct, own))))
-    return np.concatenate(codes), distinct
+    return concatenated(codes), distinct
 
 
 def iso_text(seconds: NDArray[Any]) -> list[Level | None]:

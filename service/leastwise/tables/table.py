@@ -12,7 +12,7 @@ from leastwise import budget
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
 from leastwise.notices import Notice
-from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Kind, Unusable, Values, Words, as_words
+from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Kind, Unusable, Values, Words, as_words, concatenated
 from leastwise.tables.columns import Categories, Level, Numbers, Unit
 from leastwise.tables.conventions import labels, marks
 from leastwise.tables.conventions.labels import Known
@@ -199,7 +199,7 @@ class Table:
             cells = _ranks(self.categories(name))
         elif isinstance(cells, Words) or (meaning.style is not None and meaning.style.percent):
             cells = self._read_words(name, as_words(cells), meaning)
-        values, seen = cells.values.astype(np.float64, copy=False), cells.marks
+        values, seen = concatenated([cells.values], np.float64), cells.marks
         if self.hints.na_values and cells.kind == "number":
             values, matched = marks.without_numeric_marks(values, self.hints.na_values)
             seen |= matched

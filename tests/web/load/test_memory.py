@@ -21,6 +21,7 @@ from tests.web.load.workloads import (
     matrix,
     table,
     uploaded,
+    written_out,
 )
 from tests.web.wire import peak_resident, resident
 
@@ -53,6 +54,10 @@ WORK = {
     "CSV": ("/fit", lambda: as_csv(table(2 * MANY, g=20), formula=PLAIN)),
     "CSV in gzip": ("/fit", lambda: gzipped(as_csv(table(2 * MANY, g=20), formula=PLAIN))),
     "CSV in a form": ("/fit", lambda: uploaded(as_csv(table(2 * MANY, g=20), formula=PLAIN))),
+    "CSV of amounts and times": ("/fit", lambda: as_csv(written_out(MANY // 2), formula="y ~ amount + time")),
+    "CSV with line breaks": ("/fit", lambda: as_csv(written_out(MANY // 2, note="a\nb"), formula="y ~ note")),
+    "CSV of many labels": ("/fit", lambda: as_csv(written_out(MANY // 2), formula="y ~ 1", cluster="amount")),
+    "Parquet of many labels": ("/fit", lambda: as_parquet(table(MANY, g=MANY), formula="y0 ~ x0", cluster="g")),
     "Parquet": ("/fit", lambda: fit_table(table(4 * MANY, g=20))),
     "Arrow": ("/fit", lambda: as_arrow(table(2 * MANY, g=20), formula=PLAIN)),
     "workbook": ("/fit", lambda: as_workbook(table(40_000, g=20), formula=PLAIN)),

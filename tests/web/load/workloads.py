@@ -36,6 +36,13 @@ def constant_rows(rows):
     return pa.table({"x": cycle / 128, "y": cycle % 7, "g": pa.array(list("abcd")).take(cycle % 4)})
 
 
+def written_out(rows, note="a"):
+    """A column `y`, an `amount` and a `time` as text that differs in every row, and a `note` of two levels."""
+    times = pd.date_range("2001-01-01", periods=rows, freq="17min").strftime("%d/%m/%Y %H:%M")
+    amounts = [f"${row * 7919 % rows * 1.01:,.2f}" for row in range(rows)]
+    return pa.table({"y": matrix(rows, 1)[:, 0], "amount": amounts, "time": times, "note": [note, "c"] * (rows // 2)})
+
+
 def cbind(targets):
     return f"cbind({', '.join(f'y{place}' for place in range(targets))})"
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from leastwise import budget
 from leastwise.errors import LeastwiseError, listing, quote
 from leastwise.tables.cells import EXACT_INTEGERS, MOMENTS, Words, as_level, each, iso_text, renumbered
 from leastwise.tables.columns import Categories, Codes, Level
@@ -17,7 +18,7 @@ from leastwise.tables.conventions import marks
 from leastwise.tables.conventions.dates import MONTHS
 from leastwise.tables.conventions.meaning import Interpretation, Setting
 from leastwise.tables.conventions.orders import in_order
-from leastwise.tables.conventions.spelling import tidy
+from leastwise.tables.conventions.spelling import tidied, tidy
 
 _INTEGER = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
 _NUMERAL = re.compile(r"[-+]?[0-9]{1,300}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
@@ -59,12 +60,16 @@ class Labelling:
         """Rows that point into `labels`, which may repeat, be in any order, or be None for missing."""
         levels = in_order((label for label in labels if label is not None), self.order)
         if levels != labels:
-            places: dict[Level | None, int] = {level: place for place, level in enumerate(levels)}
-            codes = renumbered(codes, [places.get(label, -1) for label in labels])
+            budget.checkpoint()
+            places: dict[Level | None, int] = dict(zip(levels, range(len(levels)), strict=True))
+            places[None] = -1
+            codes = renumbered(codes, each(places.__getitem__, labels))
         return Categories(codes, levels, self.order, self.ranked)
 
-    def texts(self, words: Sequence[Level], known: Known) -> list[str | None]:
+    def texts(self, words: Sequence[Level], known: Known) -> Sequence[str | None]:
         spellings = _spellings(words, known)
+        if not self.respelt and self.missing.isdisjoint(spellings):
+            return spellings
         return [None if text in self.missing else self.respelt.get(text, text) for text in spellings]
 
     def marks_among(self, words: Sequence[Level], na_values: Sequence[str] | None) -> frozenset[str]:
@@ -79,7 +84,8 @@ class Labelling:
 def find_labelling(cells: Words, read: Interpretation | None, setting: Setting, known: Known) -> Labelling:
     """The labelling of a whole column. Without `read`, its interpretation, the levels are to be text."""
     if read is not None and _is_labelled_by_value(cells, read, setting.typed, known):
-        order = None if cells.order is None else tuple(dict.fromkeys(map(as_number, cells.order)))
+        finite = filter(_is_finite, map(as_number, cells.order or ()))
+        order = None if cells.order is None else tuple(dict.fromkeys(finite))
         return Labelling(by_value=True, order=order, ranked=cells.ranked)
 
     hints = setting.hints
@@ -92,6 +98,8 @@ def find_labelling(cells: Words, read: Interpretation | None, setting: Setting, 
     spellings = _spellings(cells.words, known)
     if numbers := set(marks.numeric_marks(hints.na_values).values()):
         missing |= {spelling for spelling in spellings if as_number(spelling) in numbers}
+    if not known.levels and cells.order is None and _are_unlike(spellings):
+        return Labelling(False, missing)
     counts = Counter[str]()
     for spelling, count in zip(spellings, cells.counts.tolist(), strict=True):
         if spelling not in missing:
@@ -120,7 +128,8 @@ def _is_labelled_by_value(cells: Words, read: Interpretation, typed: bool, known
     if cells.categorical:
         # R's factors, and polars' too, spell out levels that were whole numbers.
         words = cells.order or cells.words
-        return not known.levels and all(not isinstance(word, str) or _PLAIN_INTEGER.fullmatch(word) for word in words)
+        are_numbers = (_PLAIN_INTEGER.fullmatch(word) if isinstance(word, str) else _is_finite(word) for word in words)
+        return not known.levels and all(are_numbers)
     if not has_values(read) or meaning.is_text:
         return False
     if meaning.kind in MOMENTS:
@@ -134,6 +143,10 @@ def _is_labelled_by_value(cells: Words, read: Interpretation, typed: bool, known
     labels = values_as_labels(cells, read)
     spellings = {tidy(str(word)) for word, label in zip(cells.words, labels, strict=True) if label is not None}
     return len(spellings) == len(set(labels) - {None})
+
+
+def _is_finite(level: Level) -> bool:
+    return isinstance(level, int) or (isinstance(level, float) and math.isfinite(level))
 
 
 def has_values(read: Interpretation) -> bool:
@@ -156,8 +169,15 @@ def values_as_labels(cells: Words, read: Interpretation) -> list[Level | None]:
 
 def _spellings(words: Sequence[Level], known: Known) -> list[str]:
     """Each word tidied, unless a model knows it just as it is."""
+    if not known.levels:
+        return tidied(each(str, words))
     untouched = known.level_set
     return each(lambda word: str(word) if word in untouched else tidy(str(word)), words)
+
+
+def _are_unlike(spellings: list[str]) -> bool:
+    """The usual case, found quickly: no two are the same level or similar ones."""
+    return len(set(each(_similar, spellings))) == len(spellings)
 
 
 def _same(level: str) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.notices import Notice
-from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Kind, Words
+from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, WORDS_AT_A_TIME, Kind, Words, each
 from leastwise.tables.columns import Level
 from leastwise.tables.conventions import marks
 from leastwise.tables.conventions.dates import LIKE_A_DATE, read_dates
@@ -64,8 +64,8 @@ class Interpretation(NamedTuple):
 def interpret(cells: Words, setting: Setting, settled: Meaning | None = None) -> Interpretation:
     """The words as dates, numbers or truth values. Where they are one chunk of a column, the whole is `settled`."""
     budget.reserve(costs.interpreting_words(len(cells.words)))
-    written = [word if isinstance(word, str) else "" for word in cells.words]
-    stored = np.array([np.nan if isinstance(word, str) else word for word in cells.words], dtype=np.float64)
+    written = each(lambda word: word if isinstance(word, str) else "", cells.words)
+    stored = np.array(each(lambda word: np.nan if isinstance(word, str) else word, cells.words), dtype=np.float64)
     words = tidied(written)
     if not setting.hints.na_values or "-" not in setting.hints.na_values:
         for place in accounting_zeros(written, words):
@@ -79,7 +79,7 @@ def interpret(cells: Words, setting: Setting, settled: Meaning | None = None) ->
     numerals = None
     if (found := _as_dates(words, is_stored, setting, settled)) is not None:
         meaning, values = found
-    elif any(map(_LIKE_A_NUMBER.match, words)):
+    elif _any_match(_LIKE_A_NUMBER, words):
         numerals = Numerals(words)
         style = (settled and settled.style) or numerals.style(
             setting.name, setting.hints.decimal, setting.decimal_elsewhere
@@ -100,6 +100,14 @@ def interpret(cells: Words, setting: Setting, settled: Meaning | None = None) ->
     return Interpretation(meaning, values, strays, seen_marks)
 
 
+def _any_match(pattern: re.Pattern[str], words: list[str]) -> bool:
+    for start in range(0, len(words), WORDS_AT_A_TIME):
+        budget.checkpoint()
+        if any(map(pattern.match, words[start : start + WORDS_AT_A_TIME])):
+            return True
+    return False
+
+
 def moment_kind(seconds: NDArray[np.float64]) -> Kind:
     """Timestamps that are all at midnight are dates: pandas and workbooks have no other way to store them."""
     with np.errstate(invalid="ignore"):
@@ -112,7 +120,7 @@ def _as_dates(
     words: list[str], is_stored: NDArray[np.bool_], setting: Setting, settled: Meaning | None
 ) -> tuple[Meaning, NDArray[np.float64]] | None:
     given = setting.hints.date_format
-    if 2 * np.count_nonzero(is_stored) > len(words) or not (given or any(map(LIKE_A_DATE.match, words))):
+    if 2 * np.count_nonzero(is_stored) > len(words) or not (given or _any_match(LIKE_A_DATE, words)):
         return None
     first_year = setting.first_year or (settled.first_year if settled else None)
     dates = read_dates(setting.name, words, given, settled.date_format if settled else None, first_year)
@@ -123,7 +131,7 @@ def _as_dates(
 
 def _as_truths(words: list[str], stored: NDArray[np.float64], typed: bool) -> tuple[Meaning, NDArray[np.float64]]:
     """Words without digits, which are numbers only by being true or false."""
-    lowered = [word.lower() for word in words]
+    lowered = each(str.lower, words)
     seen = _TRUTHS.keys() & lowered
     if not seen:
         return Meaning(), stored

@@ -44,7 +44,8 @@ class Names:
 
 
 def _by_loose_form(names: Iterable[str]) -> dict[str, list[str]]:
+    """A text file's first name has lost any # before it, which a request may still write."""
     forms: dict[str, list[str]] = {}
     for name in names:
-        forms.setdefault(tidy(name).casefold(), []).append(name)
+        forms.setdefault(tidy(name).removeprefix("#").casefold(), []).append(name)
     return forms

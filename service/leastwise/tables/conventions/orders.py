@@ -3,14 +3,25 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from leastwise import budget
+from leastwise.tables.cells import WORDS_AT_A_TIME
 from leastwise.tables.columns import Level
 
 
 def in_order(levels: Iterable[Level], order: Sequence[Level] | None) -> list[Level]:
     """Distinct levels in the declared order, and then sorted for those that it does not name."""
-    rest: set[Any] = set(levels)
-    declared = [level for level in order or () if level in rest]
-    return declared + sorted(rest.difference(declared))
+    rest: dict[Any, None] = dict.fromkeys(levels)
+    declared = [level for level in dict.fromkeys(order or ()) if level in rest]
+    for level in declared:
+        del rest[level]
+    if len(rest) <= WORDS_AT_A_TIME:
+        return declared + sorted(rest)
+    # Sorted runs are merged much faster than all could be sorted, which can't be stopped.
+    listed, runs = list(rest), []
+    for start in range(0, len(listed), WORDS_AT_A_TIME):
+        budget.checkpoint()
+        runs += sorted(listed[start : start + WORDS_AT_A_TIME])
+    return declared + sorted(runs)
 
 
 def joined_orders(first: Sequence[Level] | None, second: Sequence[Level] | None) -> tuple[Level, ...] | None:

@@ -45,7 +45,7 @@ class Outline:
     missing: frozenset[str]
 
     @classmethod
-    def of(cls, rows: Sequence[Row], hints: Hints) -> Self:
+    def of(cls, rows: Sequence[Row], hints: Hints, keep_blank_rows: bool) -> Self:
         """At least one of the rows is not empty. With `header_row`, they begin there."""
         missing = marks.missing_marks(hints.na_values, marks.AMONG_NUMBERS) | {""}
         if not hints.header:
@@ -57,7 +57,9 @@ class Outline:
             header, data_at = list(rows[header_at]), header_at + 1
         sample = [row for row in rows[data_at:] if filled(row)]
         sample = sample[: max(_SAMPLE_CELLS // len(header), _FEWEST_SAMPLE_ROWS)]
-        n_units = _count_unit_rows(sample, missing) if hints.header else 0
+        # Rows to predict have no target, so their one word among numbers may be a level, as in studio, 1, 2.
+        fewest_columns = 2 if keep_blank_rows else 1
+        n_units = _count_unit_rows(sample, missing, fewest_columns) if hints.header else 0
         for _ in range(n_units):
             data_at = 1 + next(number for number in range(data_at, len(rows)) if filled(rows[number]))
         sample = sample[n_units:]
@@ -142,14 +144,15 @@ def _numeric_columns(rows: Sequence[Row], missing: frozenset[str]) -> frozenset[
     return frozenset(position for position, count in lead.items() if count > 0)
 
 
-def _count_unit_rows(rows: Sequence[Row], missing: frozenset[str]) -> int:
+def _count_unit_rows(rows: Sequence[Row], missing: frozenset[str], fewest_columns: int) -> int:
     """Rows under the names that have words, and no number, in the numeric columns: units, questions or tickers."""
     # Nearly every table is settled by its first row, which has a number where the next has one.
     if len(rows) < 2 or any(is_value(cell) and is_value(below) for cell, below in zip(rows[0], rows[1], strict=False)):
         return 0
     for count in range(min(_MOST_UNIT_ROWS, len(rows) - 1), 0, -1):
         numeric = _numeric_columns(rows[count:], missing)
-        if _has_number(rows[count], numeric) and all(_holds_units(row, numeric, missing) for row in rows[:count]):
+        is_data = len(numeric) >= fewest_columns and _has_number(rows[count], numeric)
+        if is_data and all(_holds_units(row, numeric, missing) for row in rows[:count]):
             return count
     return 0
 

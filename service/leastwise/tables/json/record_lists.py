@@ -32,7 +32,7 @@ class Records:
     def __init__(self) -> None:
         self.n_rows = 0
         # A column is a list of runs, each with the row where it begins, so that a rare key costs little. A run is
-        # floats, a sequence, or Arrow's strings or truth values.
+        # floats, a sequence, or a function that gives one if the column is ever used.
         self._runs: dict[Any, list[tuple[int, Any]]] = {}
         # For each key, the one type that its values have had: float for any number, and object for several.
         self._types: dict[Any, type] = {}
@@ -66,6 +66,7 @@ class Records:
         from leastwise.tables.json.typed_lines import read_typed
 
         self._admit(len(self._runs), n_rows)
+        budget.reserve(costs.parsing_records(len(lines), len(self._runs) * n_rows))
         columns = read_typed(lines, {key: self._types.get(key, float) for key in self._runs}, n_rows)
         if columns is None:
             return False
@@ -97,7 +98,7 @@ class Records:
         if runs and len(runs[0][1]) == self.n_rows:
             whole: Sequence[Any] = runs[0][1]
             return whole
-        runs = [(row, run.to_pylist() if hasattr(run, "to_pylist") else run) for row, run in runs]
+        runs = [(row, run() if callable(run) else run) for row, run in runs]
         packed = [(row, run if isinstance(run, np.ndarray) else _packed(run, set(map(type, run)))) for row, run in runs]
         if all(isinstance(run, np.ndarray) for _, run in packed):
             values = np.full(self.n_rows, np.nan)

@@ -1,6 +1,7 @@
 """Records whose keys and types are known, read by pyarrow without making an object of every value."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from leastwise.tables.cells import EXACT_INTEGERS
+from leastwise.tables.readers.columnar.arrow_columns import words_of
 from leastwise.tables.readers.columnar.buffers import as_numpy
 
 # Small enough that every core gets several. A record that is longer is left to the general decoder.
@@ -17,7 +19,10 @@ _TYPES = {float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
 
 def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int) -> dict[str, Any] | None:
-    """Floats as NumPy's arrays and the rest as Arrow's, or None if the general decoder might read otherwise."""
+    """Floats as arrays, and for each other column a function that lists it.
+
+    None if the general decoder might read the lines otherwise.
+    """
     if not types or not _TYPES.keys() >= set(types.values()):
         return None
     is_indented = bytes(lines[:_FIRST_BYTES]).lstrip().startswith((b"{\n", b"{\r"))
@@ -34,10 +39,20 @@ def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int
         return None
     if table.num_rows != n_rows:
         return None
-    columns = {}
+    columns: dict[str, Any] = {}
     for (key, kind), column in zip(types.items(), table.columns, strict=True):
-        columns[key] = as_numpy(column) if kind is float else column
+        if kind is not float:
+            columns[key] = partial(_listed, column)
+            continue
+        columns[key] = values = as_numpy(column)
         # These may be identifiers, which floats would run together.
-        if kind is float and np.count_nonzero(np.abs(columns[key]) >= EXACT_INTEGERS):
+        if np.count_nonzero(np.abs(values) >= EXACT_INTEGERS):
             return None
     return columns
+
+
+def _listed(column: Any) -> list[Any]:
+    """Rows that hold the same word share one string."""
+    cells = words_of(column)
+    listed: list[Any] = np.array([*cells.words, None], dtype=object)[cells.codes].tolist()
+    return listed

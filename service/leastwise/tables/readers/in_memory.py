@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from leastwise import budget
+from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
-from leastwise.tables.cells import Cells
+from leastwise.tables.cells import WORDS_AT_A_TIME, Cells
 from leastwise.tables.conventions import marks
 from leastwise.tables.hints import Hints
 from leastwise.tables.json.record_lists import Records
@@ -52,6 +52,8 @@ def _by_position(keys: Sequence[Any], n_rows: int, fetch: Callable[[int], Any], 
     missing = marks.missing_marks(hints.na_values, marks.AMONG_NUMBERS)
 
     def read(positions: Sequence[int]) -> list[Cells]:
+        if n_rows > WORDS_AT_A_TIME:
+            budget.reserve(costs.converting_columns(n_rows, len(positions)))
         return [_cells_of(fetch(position), missing) for position in positions]
 
     return TypedReader([str(key) for key in keys], n_rows, read)

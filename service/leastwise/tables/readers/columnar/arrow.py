@@ -124,6 +124,7 @@ def gathered(batches: Iterator[Any], schema: Any, n_rows: int) -> Any:
     kept, seen, size = [], set(), 0
     for batch in batches:
         budget.checkpoint()
+        size_before = size
         for place in texts:
             column = batch.column(place)
             for buffer in (column.dictionary if pa.types.is_dictionary(column.type) else column).buffers():
@@ -132,7 +133,7 @@ def gathered(batches: Iterator[Any], schema: Any, n_rows: int) -> Any:
                     size += buffer.size
         if texts:
             limit_expansion(size)
-            budget.reserve(costs.next_batch(batch.get_total_buffer_size()))
+            budget.reserve(costs.next_batch(size - size_before))
         kept.append(batch)
     table = pa.Table.from_batches(kept) if kept else pa.Table.from_batches([], schema)
     if table.num_rows != n_rows:

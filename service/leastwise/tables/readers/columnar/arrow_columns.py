@@ -1,7 +1,7 @@
 """Arrow's columns as cells."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -21,6 +21,7 @@ from leastwise.tables.cells import (
     Values,
     Words,
     categorical,
+    concatenated,
     each,
     renumbered,
 )
@@ -34,6 +35,8 @@ _DECLARING_WRITERS = (b"pandas", b"r")
 # The client says so of each field, in that field's metadata. It also says where it has written each word as JSON, which
 # keeps a stored number apart from its spelling, and an integer of any length whole.
 DECLARED_KEY, JSON_KEY = b"leastwise:declared", b"leastwise:json"
+# polars fills a dictionary of Parquet in the order of the rows, and lists the levels of an Enum apart.
+_POLARS_ENUM = b"_PL_ENUM_VALUES2"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # pandas counts periods from 1970, as NumPy counts these units.
 _PERIODS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "s": "s"}
@@ -78,6 +81,9 @@ def cells_of(column: Any, field: Any = None, declared: bool = False) -> Cells:
     if pa.types.is_dictionary(kind) or is_text(kind):
         declared = declared or DECLARED_KEY in metadata
         cells = words_of(column) if is_text(kind) else _of_dictionary(column, declared or kind.ordered)
+        if isinstance(cells, Words) and _POLARS_ENUM in metadata:
+            order = tuple(dict.fromkeys([*_enum_levels(metadata[_POLARS_ENUM]), *cells.words]))
+            return replace(cells, categorical=True, order=order, ranked=True)
         return _from_json(cells) if JSON_KEY in metadata and isinstance(cells, Words) else cells
     if pa.types.is_null(kind):
         return Values(np.full(len(column), np.nan))
@@ -120,11 +126,11 @@ def _listed(entries: Any) -> list[Any]:
 
 
 def _codes(chunks: Sequence[Any]) -> NDArray[np.int32]:
-    parts = [np.empty(0, dtype=np.int32)]
+    parts = []
     for chunk in chunks:
         codes = stored_values(chunk.indices).astype(np.int32, copy=False)
         parts.append(np.where(validity(chunk), codes, np.int32(-1)) if chunk.null_count else codes)
-    return parts[1] if len(parts) == 2 else np.concatenate(parts)
+    return concatenated(parts, np.int32)
 
 
 def _of_dictionary(column: Any, declared: bool) -> Cells:
@@ -147,7 +153,16 @@ def _of_dictionary(column: Any, declared: bool) -> Cells:
     places: dict[Any, int] = {}
     codes = [renumbered(part.codes, [places.setdefault(word, len(places)) for word in part.words]) for part in parts]
     order = reduce(joined_orders, [part.order for part in parts], None)
-    return Words(np.concatenate([*codes, _codes([])]), list(places), True, order, column.type.ordered)
+    return Words(concatenated(codes, np.int32), list(places), True, order, column.type.ordered)
+
+
+def _enum_levels(listed: bytes) -> Iterator[str]:
+    """Each level follows its length in bytes and a semicolon."""
+    start = 0
+    while start < len(listed):
+        semicolon = listed.index(b";", start)
+        start = semicolon + 1 + abs(int(listed[start:semicolon]))
+        yield listed[semicolon + 1 : start].decode()
 
 
 def _from_json(cells: Words) -> Cells:
@@ -176,8 +191,9 @@ def _of_times(column: Any) -> Values:
         kind, per_unit = "date", 1 if stored.bit_width == 32 else 1000 * SECONDS_A_DAY
     else:
         kind, per_unit = "timestamp" if pa.types.is_timestamp(stored) else kind, _TICKS_A_SECOND[stored.unit]
-    parts = [np.empty(0)]
+    parts = []
     for chunk in column.chunks:
+        budget.checkpoint()
         ticks = buffer_values(chunk, f"i{stored.bit_width // 8}")
         # Whole units and the rest apart, since a count of nanoseconds has more digits than a float.
         whole, rest = np.divmod(ticks, per_unit)
@@ -186,7 +202,7 @@ def _of_times(column: Any) -> Values:
         largest = np.iinfo(ticks.dtype).max
         values[(ticks == largest) | (ticks <= -largest)] = np.inf
         parts.append(np.where(validity(chunk), values, np.nan) if chunk.null_count else values)
-    return Values(np.concatenate(parts), kind)
+    return Values(concatenated(parts, np.float64), kind)
 
 
 def _of_extension(storage: Any, name: str, details: bytes) -> Cells:

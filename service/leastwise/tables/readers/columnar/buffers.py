@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from leastwise.tables.cells import concatenated
+
 
 def as_numpy(column: Any) -> NDArray[Any]:
     """A chunked array of numbers or truth values, with NaN for its gaps. A single chunk without any is not copied."""
@@ -20,7 +22,7 @@ def as_numpy(column: Any) -> NDArray[Any]:
     ]
     if not parts:
         return np.empty(0, dtype=np.uint8)
-    return np.require(parts[0], requirements="A") if len(parts) == 1 else np.concatenate(parts)
+    return np.require(concatenated(parts), requirements="A")
 
 
 def stored_values(array: Any) -> NDArray[Any]:

@@ -86,7 +86,9 @@ class ParquetData:
         return all(chunk.has_dictionary_page and _DICTIONARY_ENCODINGS.issuperset(chunk.encodings) for chunk in chunks)
 
     def _batches(self, names: list[str], groups: range, rows: int) -> Iterator[Any]:
-        dictionaries = [name for name in names if self._stays_in_dictionary(name, groups)]
+        # A column that is a dictionary by its own type would lose its order by being asked for as one.
+        texts = (name for name in names if is_text(self.schema.field(name).type))
+        dictionaries = [name for name in texts if self._stays_in_dictionary(name, groups)]
         if not groups:
             return iter(())
         batches: Iterator[Any] = self._open(dictionaries).iter_batches(rows, list(groups), names)

@@ -1,17 +1,9 @@
-"""CSV and its kin. pyarrow splits the rows, and only the columns that are asked for are kept.
+"""CSV and its kin. pyarrow splits the rows, and only the columns that are asked for are kept."""
 
-pyarrow wants each row to be one line with the same number of fields. A file that is otherwise, which takes only a stray
-separator or a line break in a field, is first rewritten so by the csv module, which also names the line of any fault.
-"""
-
-import csv
-import io
 import re
-from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +13,6 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from leastwise import budget, costs
-from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.tables.cells import Cells, Words, each, words_from
 from leastwise.tables.conventions import outline
@@ -31,15 +22,13 @@ from leastwise.tables.readers.columnar.arrow_columns import words_of
 from leastwise.tables.readers.columnar.buffers import arrow_numbers, as_numpy
 from leastwise.tables.readers.reader import BATCHES, Reader
 from leastwise.tables.readers.text.charsets import as_utf8, count_lines, with_newlines
-from leastwise.tables.readers.text.dialect import Dialect, Sample, field_reader, sniff
+from leastwise.tables.readers.text.dialect import Dialect, Sample, sniff
 from leastwise.tables.readers.text.plain_numbers import plain_numbers
+from leastwise.tables.readers.text.rewriting import CRLF, LF, Lines, refuse_second_table, rewritten, with_single_spaces
 
 _BLOCK_BYTES = 1 << 22
 _BLOCK_BYTES_A_COLUMN = 2_000
-_ROWS_AT_A_TIME = 10_000
 _LAST_LINE_BYTES = 1 << 16
-# These stand for the line breaks within a field of a rewritten row.
-_CRLF, _LF = "\x1d", "\x1e"
 
 
 def read_text(content: Content, hints: Hints, keep_blank_rows: bool) -> "TextReader":
@@ -47,19 +36,6 @@ def read_text(content: Content, hints: Hints, keep_blank_rows: bool) -> "TextRea
     text = with_newlines(text)
     dialect = replace(sniff(text, "utf-8", hints, keep_blank_rows), encoding=encoding)
     return TextReader(memoryview(text)[dialect.start : dialect.stop], dialect, hints, keep_blank_rows)
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """Text with a row of `width` fields on each line. If it was rewritten, `lines` says where each row had begun."""
-
-    text: memoryview
-    count: int
-    width: int
-    lines: Sequence[int] | None = None
-
-    def line(self, row: int) -> int:
-        return row if self.lines is None or row < 0 else self.lines[row]
 
 
 class TextReader(Reader):
@@ -82,7 +58,7 @@ class TextReader(Reader):
         self._dialect, self._hints, self._keep_blank_rows = dialect, hints, keep_blank_rows
         self._lines_before = lines_before
         is_ended = not len(text) or text[-1] == ord("\n")
-        self._rows = _Rows(text, count_lines(text, 0, len(text)) + (0 if is_ended else 1), dialect.width)
+        self._rows = Lines(text, count_lines(text, 0, len(text)) + (0 if is_ended else 1), dialect.width)
         enforce("max_cells", self._rows.count, "The file has {} lines", "Send it in batches")
         # The rows that are not blank, once the first parse has shown them.
         self._kept: NDArray[np.intp] | range | None = None
@@ -125,12 +101,12 @@ class TextReader(Reader):
         budget.checkpoint()
         cells = words_of(texts)
         joined = "".join(map(str, cells.words))
-        if not (self._dialect.padded or ' "' in joined or _CRLF in joined or _LF in joined):
+        if not (self._dialect.padded or ' "' in joined or CRLF in joined or LF in joined):
             return cells
         return words_from(cells.codes, each(self._mended, cells.words))
 
     def _mended(self, word: Any) -> str:
-        text: str = word.replace(_CRLF, "\r\n").replace(_LF, "\n")
+        text: str = word.replace(CRLF, "\r\n").replace(LF, "\n")
         # To pyarrow, a quote after a space opens nothing.
         if text.startswith(" ") and (quoted := re.fullmatch(r' +"(.*)"\s*', text)):
             text = quoted[1].replace('""', '"')
@@ -144,9 +120,12 @@ class TextReader(Reader):
         if self._kept is not None:
             columns = self._parse(positions)
         else:
-            columns = self._parse_if_regular(positions)
+            is_spaced = self._dialect.separator == " "
+            if is_spaced and (squeezed := with_single_spaces(self._rows.text)) is not None:
+                self._rows, is_spaced = replace(self._rows, text=squeezed), False
+            columns = [] if is_spaced else self._parse_if_regular(positions)
             if not columns:
-                self._rows = self._rewritten()
+                self._rows = rewritten(self._rows.text, self._dialect, self._line)
                 columns = self._parse(positions)
             self._kept = self._rows_to_keep(columns)
         if isinstance(self._kept, range):
@@ -159,7 +138,7 @@ class TextReader(Reader):
         if not rows.count:
             return [pa.chunked_array([], pa.string()) for _ in names]
         block_size = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * rows.width)
-        if rows.lines is not None:
+        if rows.origins is not None:
             block_size = max(block_size, int(np.diff(_line_ends(rows.text), prepend=0).max()) + 1)
         stream = pyarrow.csv.open_csv(
             pa.py_buffer(rows.text),
@@ -185,7 +164,7 @@ class TextReader(Reader):
         """The columns, or none unless each line is a whole row with nothing beyond the header."""
         rows = self._rows
         last_line = bytes(rows.text[-_LAST_LINE_BYTES:]).rstrip().rpartition(b"\n")[2]
-        if self._dialect.separator == " " or rows.width < _named_width(self.header) or last_line.count(b'"') % 2:
+        if rows.width < self._dialect.named_width or last_line.count(b'"') % 2:
             return []
         beyond = range(len(self.header), rows.width)
         with suppress(pa.ArrowInvalid):
@@ -210,88 +189,8 @@ class TextReader(Reader):
         for before, after in outline.gap_ends(blank, continues):
             following = rows.text[starts[after] : ends[min(after + outline.ROWS_AFTER_GAP, rows.count - 1)]]
             sample = Sample.of(str(following, "utf-8"), self._dialect.separator)
-            self._refuse_second_table(sample.rows, rows.line(before), rows.line(after))
+            refuse_second_table(self._dialect, sample.rows, rows.line(before), rows.line(after), self._line)
         return outline.rows_to_keep(blank, self._keep_blank_rows, continues)
-
-    def _refuse_second_table(self, rows: list[list[str]], line_before: int, line: int) -> None:
-        if (names := self._dialect.outline.second_header(rows)) is not None:
-            raise outline.second_table_error(names, f"line {self._line(line) + 1:,}", self._line(line_before))
-
-    def _rewritten(self) -> _Rows:
-        budget.reserve(costs.rewriting_delimited(len(self._rows.text)))
-        width, named, separator = len(self.header), _named_width(self.header), self._dialect.separator
-        written = io.TextIOWrapper(buffer := io.BytesIO(), "utf-8", newline="")
-        writer = csv.writer(written, delimiter=separator, lineterminator="\n")
-        lines = array("q")
-        # The last line of data before the latest gap, and the first rows after that gap.
-        last_filled = before_gap = -1
-        after_gap: list[tuple[int, list[str]]] = []
-        rows = self._split()
-        for line, row in rows:
-            if not "".join(row).strip(" \t\x1a"):
-                row, before_gap, after_gap = [], last_filled, []
-            elif len(row) < named or "".join(row[width:]).strip():
-                recent = 0 < len(after_gap) < outline.ROWS_AFTER_GAP and before_gap >= 0
-                around = [*(after_gap if recent else []), (line, row), *islice(rows, outline.ROWS_AFTER_GAP)]
-                stripped = [[cell.strip() for cell in cells] for _, cells in around]
-                self._refuse_second_table(stripped, before_gap if recent else last_filled, around[0][0])
-                raise self._ragged(line, len(row))
-            else:
-                last_filled = line
-                if len(after_gap) < outline.ROWS_AFTER_GAP:
-                    after_gap.append((line, row))
-            writer.writerow(row[:width] + [""] * (width - len(row)) if row else row)
-            lines.append(line)
-        written.flush()
-        return _Rows(memoryview(buffer.getvalue()), len(lines), width, lines)
-
-    def _split(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row, with the line on which it begins."""
-        consumed: list[str] = []
-
-        def lines() -> Iterator[str]:
-            for number, line in enumerate(io.TextIOWrapper(io.BytesIO(self._rows.text), "utf-8", newline="\n")):
-                if not number % _ROWS_AT_A_TIME:
-                    budget.checkpoint()
-                ending = "\r\n" if line.endswith("\r\n") else "\n"
-                consumed.append(line.replace("\r", "").removesuffix("\n") + ending)
-                yield consumed[-1]
-
-        reader, line = field_reader(lines(), self._dialect.separator), 0
-        try:
-            for row in reader:
-                if len(consumed) > 1 or (row and row[-1].endswith("\n")):
-                    # A quote that is never closed would swallow the rows after it, unless it is refused.
-                    list(csv.reader(consumed, reader.dialect, strict=True))
-                    row = [cell.replace("\r\n", _CRLF).replace("\n", _LF) for cell in row]
-                yield line, row
-                line += len(consumed)
-                consumed.clear()
-        except csv.Error:
-            limit = csv.field_size_limit()
-            long = f", or has a field of over {limit:,} characters" if sum(map(len, consumed)) > limit else ""
-            detail = (
-                f"Line {self._line(line) + 1:,} opens a quote that is not closed{long}. Close it, or remove the mark."
-            )
-            raise LeastwiseError("invalid_file", detail) from None
-
-    def _ragged(self, line: int, found: int) -> LeastwiseError:
-        dialect, wanted = self._dialect, _named_width(self.header)
-        remedy = "Give it a field, if only an empty one, for each column, or remove it"
-        if found > wanted:
-            remedy = "Put quotes around a value that holds the separator"
-        fields = "1 field" if found == 1 else f"{found:,} fields"
-        standard = f"the header on line {dialect.header_line + 1:,} has" if self._hints.header else "most lines have"
-        detail = (
-            f"Line {self._line(line) + 1:,} has {fields}, but {standard} {wanted:,}, parted by {dialect.separator!r}. "
-            f"{remedy}, or set `separator` or `header_row`."
-        )
-        return LeastwiseError("invalid_file", detail)
-
-
-def _named_width(header: Sequence[str]) -> int:
-    """Separators at the end of a row add nothing, and what lies under no name is no variable."""
-    return max((position for position, name in enumerate(header, 1) if name), default=1)
 
 
 def _line_ends(text: memoryview) -> NDArray[np.intp]:

@@ -56,6 +56,11 @@ class Dialect:
     notices: tuple[Notice, ...]
 
     @property
+    def named_width(self) -> int:
+        """Separators at the end of a row add nothing, and what lies under no name is no variable."""
+        return max((position for position, name in enumerate(self.outline.header, 1) if name), default=1)
+
+    @property
     def filler(self) -> bytes:
         """All that a blank row may hold."""
         return f' \t\r\n"\x1a{self.separator}'.encode()
@@ -122,7 +127,7 @@ def sniff(text: Text, encoding: str, hints: Hints, keep_blank_rows: bool) -> Dia
     if not any(map(filled, rows)):
         raise LeastwiseError("invalid_file", "The file is empty. Send a row of names, then the rows of data.")
 
-    found = Outline.of(rows, hints)
+    found = Outline.of(rows, hints, keep_blank_rows)
     header_line, data_line = sample.lines[found.header_at], sample.lines[found.data_at]
     if hints.header and hints.header_row is None:
         refuse_data_as_names(found.header, f"line {header_line + 1}")

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leastwise import budget
-from leastwise.tables.cells import Values
+from leastwise.tables.cells import Values, concatenated
 from leastwise.tables.conventions import marks
 from leastwise.tables.hints import Hints
 from leastwise.tables.readers.columnar.arrow_columns import cells_of
@@ -53,10 +53,8 @@ def _joined(parts: list[Values | None]) -> Values | None:
     blocks = [part for part in parts if part is not None]
     if len(blocks) < len(parts):
         return None
-    if len(blocks) == 1:
-        return blocks[0]
     seen = frozenset(mark for block in blocks for mark in block.marks)
-    return Values(np.concatenate([block.values for block in blocks]), marks=seen)
+    return Values(concatenated([block.values for block in blocks]), marks=seen)
 
 
 def _plain(texts: Any, decimal: str | None, hints: Hints) -> Values | None:

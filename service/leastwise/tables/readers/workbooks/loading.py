@@ -25,6 +25,8 @@ _REMEDY = "Clear any cells that lie far from the table, or send it as CSV or Par
 _INTERPRETER_BYTES = 32 * MIB
 # A first guess, which ordinary sheets stay within: cells take a few times their XML, and more times their XLS.
 _BYTES_A_STORED_BYTE = 8
+# What may come on top, in turn. To fill all of the limit would take a bomb several seconds.
+_SHARES_OF_LIMIT = (0, 1 / 32, 1 / 4)
 _SECONDS_BETWEEN_CHECKS = 0.1
 
 
@@ -37,17 +39,7 @@ def load(content: bytes, only: str | None) -> Iterator[Any]:
     if content.startswith(b"PK"):
         size = sum(member.file_size for member in opened(content).infolist())
     _limit(size)
-    # Memory is reserved for what the loader is allowed, so it begins with little and is given more if it runs out.
-    most = settings().max_expanded_bytes
-    allowance = min(_BYTES_A_STORED_BYTE * size + MIB, most)
-    while (output := _apart(content, only, allowance + _INTERPRETER_BYTES + 2 * len(content), size)) is None:
-        if allowance == most:
-            detail = (
-                f"The workbook expands to over the limit of {most:,} bytes. {_REMEDY}, or raise "
-                "LEASTWISE_MAX_EXPANDED_BYTES."
-            )
-            raise LeastwiseError("too_large", detail)
-        allowance = min(4 * (allowance + _INTERPRETER_BYTES), most)
+    output = _within_limit(content, only, size)
     _limit(len(output))
     view = memoryview(output)
     while view:
@@ -55,6 +47,23 @@ def load(content: bytes, only: str | None) -> Iterator[Any]:
         end = 8 + int.from_bytes(view[:8])
         yield marshal.loads(view[8:end])
         view = view[end:]
+
+
+def _within_limit(content: bytes, only: str | None, size: int) -> bytes:
+    """Memory is reserved for what the loader is allowed, so it begins with little and is given more if it runs out."""
+    limit = settings().max_expanded_bytes
+    for share in _SHARES_OF_LIMIT:
+        allowance = min(_BYTES_A_STORED_BYTE * size + int(share * limit), limit)
+        output = _apart(content, only, allowance + _INTERPRETER_BYTES + 2 * len(content), size)
+        if output is not None:
+            return output
+        if allowance == limit:
+            break
+    detail = (
+        f"The workbook expands to over {allowance:,} bytes, which is the limit for one of its size. {_REMEDY}, or "
+        "raise LEASTWISE_MAX_EXPANDED_BYTES."
+    )
+    raise LeastwiseError("too_large", detail)
 
 
 def _limit(size: int) -> None:

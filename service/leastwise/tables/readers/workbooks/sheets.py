@@ -24,6 +24,7 @@ from leastwise.tables.readers.workbooks import formulas, loading
 
 _SAMPLE_ROWS = 120
 _SAMPLE_CELLS = 200_000
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 # A row and a column, from 0.
@@ -33,11 +34,13 @@ Corner = tuple[int, int]
 def read_workbook(content: bytes, hints: Hints, keep_blank_rows: bool) -> "SheetReader":
     hints.forbid("separator", "encoding", source="a workbook")
     outline.check_hints(hints)
+    if not content.startswith(b"PK") and _ENCRYPTED in content:
+        raise LeastwiseError("invalid_file", "The workbook has a password. Save it without one.")
     with blaming_the_file(loading.NAME):
         messages = loading.load(content, hints.sheet)
         names = next(messages)
         sheets = [
-            _Sheet(name, visible, start, merged, list(islice(messages, width)), hints)
+            _Sheet(name, visible, start, merged, list(islice(messages, width)), hints, keep_blank_rows)
             for name, visible, start, merged, width in messages
         ]
     if hints.sheet is not None and not sheets:
@@ -49,7 +52,7 @@ def read_workbook(content: bytes, hints: Hints, keep_blank_rows: bool) -> "Sheet
     if not sheets:
         raise LeastwiseError("invalid_file", "The sheet is empty. Send a row of names, then the rows of data.")
     sheet, others = _choose(sheets)
-    reader = SheetReader(content, sheet, keep_blank_rows)
+    reader = SheetReader(content, sheet)
     if others:
         reader.advice = f" That is sheet {quote(sheet.name)}; set `sheet` for {listing(others)}."
     return reader
@@ -65,6 +68,7 @@ class _Sheet:
     merged: list[tuple[Corner, Corner]]
     columns: list[list[Any]]
     hints: Hints
+    keep_blank_rows: bool
 
     @property
     def top(self) -> int:
@@ -92,7 +96,7 @@ class _Sheet:
 
     @cached_property
     def outline(self) -> Outline:
-        return Outline.of(self.sample, self.hints)
+        return Outline.of(self.sample, self.hints, self.keep_blank_rows)
 
 
 def _as_text(cell: Any) -> str:
@@ -124,7 +128,7 @@ def _choose(sheets: list[_Sheet]) -> tuple[_Sheet, list[str]]:
 class SheetReader(Reader):
     typed = False
 
-    def __init__(self, content: bytes, sheet: _Sheet, keep_blank_rows: bool) -> None:
+    def __init__(self, content: bytes, sheet: _Sheet) -> None:
         self._content, self._sheet = content, sheet
         found, hints = sheet.outline, sheet.hints
         self._header_row, self._first = sheet.top + found.header_at, sheet.top + found.data_at
@@ -138,12 +142,12 @@ class SheetReader(Reader):
 
         blank = self._blank_rows()
         if hints.last_row is None and not blank.all():
-            blank = self._without_notes(blank[: len(blank) - int(blank[::-1].argmin())], keep_blank_rows)
+            blank = self._without_notes(blank[: len(blank) - int(blank[::-1].argmin())])
         for before, after in outline.gap_ends(blank):
             row = self._first + after
             if (names := found.second_header(sheet.rows(row, row + outline.ROWS_AFTER_GAP))) is not None:
                 raise outline.second_table_error(names, self._place(row), self._first + before)
-        self._kept = outline.rows_to_keep(blank, keep_blank_rows)
+        self._kept = outline.rows_to_keep(blank, sheet.keep_blank_rows)
 
     def _place(self, row: int) -> str:
         return f"row {row + 1:,} of sheet {quote(self._sheet.name)}"
@@ -161,19 +165,17 @@ class SheetReader(Reader):
         blank[rows] = True
         return blank
 
-    def _without_notes(self, blank: NDArray[np.bool_], keep_blank_rows: bool) -> NDArray[np.bool_]:
+    def _without_notes(self, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
         sheet, end = self._sheet, self._first + len(blank)
         rows = sheet.rows(end - 1, end)
         if not sheet.outline.ends_notes(rows[0]):
             rows = sheet.rows(max(end - outline.MOST_NOTES, self._first), end)
-            # A row of a sheet is as long as its last cell.
-            rows = [row[: max((n for n, cell in enumerate(row, 1) if cell), default=0)] for row in rows]
             if n_notes := sheet.outline.count_notes(rows):
                 notes, rows, blank = rows[-n_notes:], rows[:-n_notes], blank[:-n_notes]
                 first = end - n_notes + next(number for number, row in enumerate(notes) if filled(row))
                 self.notices = [*self.notices, outline.skipped("notes", notes, self._place(first))]
         last = self._first + len(blank) - 1
-        may_sum_up = not keep_blank_rows and len(blank) > 2 and filled(rows[-1])
+        may_sum_up = not sheet.keep_blank_rows and len(blank) > 2 and filled(rows[-1])
         label = outline.totals_label(rows[-1]) if may_sum_up else None
         if label and label not in map(_as_text, sheet.cells(rows[-1].index(label), self._first, last)):
             raise outline.totals_error(label, self._place(last), last - 1)
