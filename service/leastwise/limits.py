@@ -18,7 +18,7 @@ class Settings(BaseSettings):
     )
 
     max_body_bytes: PositiveInt = Field(512 * MIB, description="Size of a request's body, also after gzip")
-    max_expanded_bytes: PositiveInt = Field(2048 * MIB, description="What Parquet, Arrow or XLSX expand to")
+    max_expanded_bytes: PositiveInt = Field(2048 * MIB, description="What Parquet, Arrow or a workbook expand to")
     max_nesting: PositiveInt = Field(16, description="Depth of lists and objects in JSON")
     max_cells: PositiveInt = Field(200_000_000, description="Rows times columns read from one body")
     max_columns: PositiveInt = Field(20_000, description="Columns of a table or matrix, used or not")

@@ -14,7 +14,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.schemas.options import FitOptions
 
 _MODEL = "A file from --save or --json, or a stored name or name@version"
-_FILES = "Files or quoted globs: CSV, TSV, JSON, JSON Lines, Parquet, Arrow or XLSX. By default standard input"
+_FILES = "Files or quoted globs: CSV, TSV, JSON, JSON Lines, Parquet, Arrow or workbooks. By default standard input"
 _FORMULA = FitOptions.model_fields["formula"].description
 _IN_MEMORY = "Read one large file whole, for options that can't stream"
 _SCHEDULER = "Read the files on this Dask scheduler's workers"

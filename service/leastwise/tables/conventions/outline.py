@@ -31,7 +31,7 @@ _NOTE = re.compile(r"[#*(©†]|[^\W\d][\w ]{2,30}:(?:\s|$)")
 
 
 @dataclass(frozen=True)
-class Outline:
+class TableOutline:
     """What the first rows show. `header_at` and `data_at` count among them, and rows of units lie between.
 
     `numeric` are the positions of the columns of numbers or dates, and `wordiest` the most words in each one's cells.

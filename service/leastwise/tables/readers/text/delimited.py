@@ -22,7 +22,7 @@ from leastwise.tables.readers.columnar.arrow_columns import words_of
 from leastwise.tables.readers.columnar.buffers import arrow_numbers, as_numpy
 from leastwise.tables.readers.reader import BATCHES, Reader
 from leastwise.tables.readers.text.charsets import as_utf8, count_lines, with_newlines
-from leastwise.tables.readers.text.dialect import Dialect, Sample, sniff
+from leastwise.tables.readers.text.dialect import Dialect, Excerpt, sniff
 from leastwise.tables.readers.text.plain_numbers import plain_numbers
 from leastwise.tables.readers.text.rewriting import CRLF, LF, Lines, refuse_second_table, rewritten, with_single_spaces
 
@@ -188,7 +188,7 @@ class TextReader(Reader):
         blank[doubtful] = each(lambda row: not bytes(rows.text[starts[row] : ends[row]]).strip(filler), doubtful)
         for before, after in outline.gap_ends(blank, continues):
             following = rows.text[starts[after] : ends[min(after + outline.ROWS_AFTER_GAP, rows.count - 1)]]
-            sample = Sample.of(str(following, "utf-8"), self._dialect.separator)
+            sample = Excerpt.of(str(following, "utf-8"), self._dialect.separator)
             refuse_second_table(self._dialect, sample.rows, rows.line(before), rows.line(after), self._line)
         return outline.rows_to_keep(blank, self._keep_blank_rows, continues)
 

@@ -16,7 +16,7 @@ from leastwise.notices import Notice
 from leastwise.tables.conventions import outline
 from leastwise.tables.conventions.headers import filled, no_such_header, refuse_data_as_names
 from leastwise.tables.conventions.numerals import clear_decimal, needed_decimals
-from leastwise.tables.conventions.outline import Outline
+from leastwise.tables.conventions.outline import TableOutline
 from leastwise.tables.hints import Hints
 from leastwise.tables.readers.text.charsets import Text, after_lines, count_lines
 
@@ -45,7 +45,7 @@ class Dialect:
 
     encoding: str
     separator: str
-    outline: Outline
+    outline: TableOutline
     header_line: int
     first_line: int
     start: int
@@ -74,7 +74,7 @@ def field_reader(lines: Iterable[str], separator: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Excerpt:
     """Some rows as stripped cells. `lines` has the line on which each begins, and last the line after them."""
 
     separator: str
@@ -82,7 +82,7 @@ class Sample:
     lines: list[int]
 
     @classmethod
-    def of(cls, text: str, separator: str, first_line: int = 0) -> "Sample":
+    def of(cls, text: str, separator: str, first_line: int = 0) -> "Excerpt":
         reader = field_reader(io.StringIO(text.replace("\r", ""), newline="\n"), separator)
         rows, lines = [], [first_line]
         # A field too long for the csv module ends the sample.
@@ -127,7 +127,7 @@ def sniff(text: Text, encoding: str, hints: Hints, keep_blank_rows: bool) -> Dia
     if not any(map(filled, rows)):
         raise LeastwiseError("invalid_file", "The file is empty. Send a row of names, then the rows of data.")
 
-    found = Outline.of(rows, hints, keep_blank_rows)
+    found = TableOutline.of(rows, hints, keep_blank_rows)
     header_line, data_line = sample.lines[found.header_at], sample.lines[found.data_at]
     if hints.header and hints.header_row is None:
         refuse_data_as_names(found.header, f"line {header_line + 1}")
@@ -179,31 +179,31 @@ def _given_separator(given: str | None) -> str | None:
     return separator
 
 
-def _sample(head: str, separator: str, first_line: int) -> Sample:
+def _sample(head: str, separator: str, first_line: int) -> Excerpt:
     if separator != " ":
-        return Sample.of(head, separator, first_line)
+        return Excerpt.of(head, separator, first_line)
     # Split at its spaces, a comment would pass for a row. Only the last can be the names.
     lines = head.split("\n")
     comments = next((number for number, line in enumerate(lines) if line[:1] not in ("#", "", "\r")), 0)
-    sample = Sample.of("\n".join(lines[comments:]), " ", first_line + comments)
+    sample = Excerpt.of("\n".join(lines[comments:]), " ", first_line + comments)
     above = [number for number in range(comments) if lines[number].strip("# \t\r")]
     if above and sample.rows and any(map(_POINT_NUMBER.fullmatch, sample.rows[0])):
-        names = Sample.of(lines[above[-1]].lstrip("#"), " ", first_line + above[-1])
+        names = Excerpt.of(lines[above[-1]].lstrip("#"), " ", first_line + above[-1])
         if names.widths == sample.widths[:1]:
-            return Sample(" ", names.rows + sample.rows, names.lines[:1] + sample.lines)
+            return Excerpt(" ", names.rows + sample.rows, names.lines[:1] + sample.lines)
     return sample
 
 
-def _best_sample(head: str, first_line: int) -> Sample:
-    samples = [Sample.of(head, separator, first_line) for separator in _SEPARATORS if separator in head]
-    best = max(samples, key=Sample.agreement, default=None)
+def _best_sample(head: str, first_line: int) -> Excerpt:
+    samples = [Excerpt.of(head, separator, first_line) for separator in _SEPARATORS if separator in head]
+    best = max(samples, key=Excerpt.agreement, default=None)
     if best is not None and best.separator == "," and _is_one_column_with_decimal_commas(head):
-        return Sample.of(head, ";", first_line)
+        return Excerpt.of(head, ";", first_line)
     if best is None or best.agreement() < 0.5 or (best.separator == "\t" and _has_spaces_for_tabs(best)):
         spaced = _sample(head, " ", first_line)
         if _is_even(spaced):
             return spaced
-    return best if best is not None and best.agreement() else Sample.of(head, ",", first_line)
+    return best if best is not None and best.agreement() else Excerpt.of(head, ",", first_line)
 
 
 def _is_one_column_with_decimal_commas(head: str) -> bool:
@@ -212,12 +212,12 @@ def _is_one_column_with_decimal_commas(head: str) -> bool:
     return "," not in lines[0] and all("," not in line or _COMMA_NUMBER.fullmatch(line) for line in lines)
 
 
-def _has_spaces_for_tabs(sample: Sample) -> bool:
+def _has_spaces_for_tabs(sample: Excerpt) -> bool:
     cells = (cell for row in sample.rows[:3] for cell in row)
     return len(set(sample.widths)) > 1 or any(map(_SPACED_NUMBERS.match, cells))
 
 
-def _is_even(spaced: Sample) -> bool:
+def _is_even(spaced: Excerpt) -> bool:
     """Whether splitting at spaces gives a table, with numbers in it, and not words of a text."""
     if len(set(spaced.widths[1:])) != 1:
         return False
@@ -276,6 +276,6 @@ def _last_rows(text: Text, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
         line = tail[offset:].decode(dialect.encoding, "ignore")
         if line.count('"') % 2 or (not offset and start > dialect.start):
             return
-        rows = Sample.of(line, dialect.separator).rows
+        rows = Excerpt.of(line, dialect.separator).rows
         yield start + offset, rows[0] if rows else []
         tail = tail[: max(offset - 1, 0)]

@@ -16,7 +16,7 @@ from leastwise.limits import enforce
 from leastwise.tables.cells import SECONDS_A_DAY, Cells, Unusable, Values, as_level
 from leastwise.tables.conventions import marks, outline
 from leastwise.tables.conventions.headers import filled, no_such_header, refuse_data_as_names
-from leastwise.tables.conventions.outline import Outline
+from leastwise.tables.conventions.outline import TableOutline
 from leastwise.tables.hints import Hints
 from leastwise.tables.readers.objects import from_list
 from leastwise.tables.readers.reader import Reader, blaming_the_file
@@ -95,8 +95,8 @@ class _Sheet:
         return rows if any(map(filled, rows if self.hints.header_row is None else rows[:1])) else []
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline.of(self.sample, self.hints, self.keep_blank_rows)
+    def outline(self) -> TableOutline:
+        return TableOutline.of(self.sample, self.hints, self.keep_blank_rows)
 
 
 def _as_text(cell: Any) -> str:
