@@ -22,8 +22,8 @@ from leastwise.tables.hints import Hints
 Doubt = Literal["leading_zeros", "recurring_decimals", "recurring_integers", "flags"]
 
 _TRUTHS = {"true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
-# Enough to tell that a word is no number: one has a digit after at most a few signs, or is infinite.
-_LIKE_A_NUMBER = re.compile(r"(?:\W|[A-Z]{3}|[A-Z]{1,2}\$|kr|zł){0,24}(?:\d|(?i:inf(?:inity)?)$)")
+# Enough to tell that a word is no number: one has a digit after at most a few signs.
+_LIKE_A_NUMBER = re.compile(r"(?:\W|[A-Z]{3}|[A-Z]{1,2}\$|kr|zł){0,24}\d")
 
 
 @dataclass(frozen=True)
