@@ -101,3 +101,14 @@ def test_a_factor_of_numbers_in_one_file_and_words_in_another_is_text_as_in_one_
     found, expected = (reply("fit", *names, "y ~ factor(firm)") for names in (["all.csv", "z.csv"], ["joined.csv"]))
     assert found["terms"] == expected["terms"]
     assert_same(found, expected, "coefficients")
+
+
+def test_streamed_predictions_read_each_chunk_as_the_whole_is_read(run, reply, monkeypatch):
+    Path("days.csv").write_text("d,y\n" + "".join(f"2020-01-{day:02},{day + day % 2 / 1e9}\n" for day in range(1, 20)))
+    run("fit", "days.csv", "y ~ d", "--save", "model.json")
+    Path("new.csv").write_text("D\n" + "02/01/2020\n" * 200 + "zz\n13/01/2020\n")
+    monkeypatch.setattr(inputs, "split", partial(split, size=300))
+    found = reply("predict", "model.json", "new.csv", "--na-values", "zz")
+    assert_allclose(np.array(found["predictions"], float), [2] * 200 + [np.nan, 13], rtol=1e-8)
+    assert [warning["code"] for warning in found["warnings"]] == ["rows_missing"]
+    assert found["reading"]["date_formats"] == {"d": "%d/%m/%Y"}

@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,6 +17,7 @@ import xlwt
 from leastwise import budget
 from leastwise.errors import LeastwiseError
 from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, CSV, ODS, PARQUET, XLS, XLSX
+from leastwise.tables.readers.workbooks import loading
 
 from tests.tables.reading import contents, listed, read, refusal, table_of
 
@@ -434,3 +436,19 @@ def test_older_and_open_workbooks(is_service):
 def test_repeated_cells_of_an_open_workbook_are_limited(limit):
     limit(max_expanded_bytes=100_000_000)
     assert refusal(ods(ods_row("x") + ods_row(1, rows=1_000_000, columns=50)), ODS).code == "too_large"
+
+
+def test_a_workbooks_loader_ends_with_its_request(supervised, monkeypatch):
+    class Stopped(BaseException):
+        pass
+
+    def check():
+        if set(psutil.Process().children()) - others:
+            raise Stopped
+
+    others = set(psutil.Process().children())
+    monkeypatch.setattr(supervised, "check", check)
+    monkeypatch.setattr(loading, "_SECONDS_BETWEEN_CHECKS", 0.001)
+    with pytest.raises(Stopped):
+        table_of(workbook([["x"], [1]]), XLSX)
+    assert set(psutil.Process().children()) <= others

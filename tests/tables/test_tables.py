@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pytest
 from leastwise.errors import LeastwiseError
 from leastwise.tables.columns import Categories
-from leastwise.tables.files import JSON_LINES, File
+from leastwise.tables.files import JSON, JSON_LINES, File
 from leastwise.tables.sources import labels
 
 from tests.tables.reading import contents, listed, read, refusal, table_of
@@ -176,3 +177,28 @@ def test_pandas_needs_no_pyarrow():
         "table = as_table(pd.DataFrame({'g': ['b', None, 'a']}), Hints()); print(table.column('g').codes.tolist())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, -1, 0]\n"
+
+
+@pytest.mark.parametrize("last", [{}, {"x": "7"}, {"g": 5}, {"flag": 1}, {"x": 2**70 + 1}, {"late": 1}, {"g": "},{"}])
+@pytest.mark.parametrize("layout", ["lines", "records", "indented records"])
+def test_many_records_are_read_as_python_reads_them_whatever_comes_late(layout, last):
+    records = [
+        {"x": row / 8 if row % 9 else None, "g": f"é{row % 5}" if row % 7 else None, "flag": row % 3 == 0}
+        for row in range(20_000)
+    ]
+    records[-5] |= last
+    if layout == "lines":
+        file = File("\n".join(map(json.dumps, records)).encode(), JSON_LINES)
+    else:
+        file = File(json.dumps(records, indent=2 if layout == "indented records" else None).encode(), JSON)
+    found, wanted = table_of(file), table_of({key: [row.get(key) for row in records] for key in records[-5]})
+    assert found.names == wanted.names
+    assert found.column("flag").logical == ("flag" not in last)
+    for name in wanted.names:
+        assert listed(found.categories(name)) == listed(wanted.categories(name))
+
+
+def test_a_key_that_is_repeated_in_a_late_record_is_refused():
+    lines = ['{"x": 1.25, "unused": "some text"}'] * 30_000 + ['{"x": 1, "unused": "a", "unused": "b"}']
+    assert "Line 30,001: The key 'unused'" in refusal(File("\n".join(lines).encode(), JSON_LINES)).detail
+    assert "'unused' is repeated" in refusal(File(f"[{','.join(lines)}]".encode(), JSON)).detail

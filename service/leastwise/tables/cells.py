@@ -132,6 +132,13 @@ def words_from(codes: Codes, entries: Sequence[Level | None]) -> Words:
     return Words(codes if len(words) == len(entries) else renumbered(codes, places), list(words))
 
 
+def stacked(parts: Sequence[Words]) -> Words:
+    """The rows of each part in turn."""
+    places: dict[Level, int] = {}
+    codes = [renumbered(part.codes, [places.setdefault(word, len(places)) for word in part.words]) for part in parts]
+    return Words(concatenated(codes, np.int32), list(places))
+
+
 def categorical(codes: Codes, levels: Values | Words, *, declared: bool, ranked: bool = False) -> Words:
     """Rows that point into a column of levels. With `declared`, that column's order is the categories' own."""
     spelt = as_words(levels)

@@ -278,4 +278,6 @@ def _bounds(values: NDArray[np.float64]) -> tuple[float, float]:
     if len(values) < 2:
         only = values.item() if len(values) else math.nan
         return only, only
+    if not math.isnan(low := float(values.min())):
+        return low, float(values.max())
     return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))

@@ -37,7 +37,7 @@ class LinesReader(Reader):
         self._records = Records()
         self._gather()
         self.header = list(dict.fromkeys([*keys, *self._records.keys]))
-        self._columns = columns_reader(self.header, self._records.n_rows, self._records.column, hints)
+        self._columns = columns_reader(self.header, self._records.n_rows, self._records.column_or_words, hints)
 
     @property
     def n_rows(self) -> int:

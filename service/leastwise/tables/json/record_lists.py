@@ -12,10 +12,10 @@ import orjson
 from leastwise import budget, costs
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
-from leastwise.tables.cells import WORDS_AT_A_TIME
+from leastwise.tables.cells import WORDS_AT_A_TIME, Words, stacked
 from leastwise.tables.json.number_lists import Body
 from leastwise.tables.json.strict import decode_text
-from leastwise.tables.readers.objects import plain_values
+from leastwise.tables.readers.objects import from_list, plain_values
 
 PIECE_BYTES = 250_000
 # Once the first piece has shown the keys and their types, pyarrow reads this many pieces at a time.
@@ -32,7 +32,7 @@ class Records:
     def __init__(self) -> None:
         self.n_rows = 0
         # A column is a list of runs, each with the row where it begins, so that a rare key costs little. A run is
-        # floats, a sequence, or a function that gives one if the column is ever used.
+        # floats, a sequence, or a function that gives its words if the column is ever used.
         self._runs: dict[Any, list[tuple[int, Any]]] = {}
         # For each key, the one type that its values have had: float for any number, and object for several.
         self._types: dict[Any, type] = {}
@@ -93,12 +93,21 @@ class Records:
             return zip(keys, zip(*map(itemgetter(*keys), records), strict=True), strict=True)
         return ((key, [record.get(key) for record in records]) for key in keys)
 
+    def column_or_words(self, key: Any) -> Sequence[Any] | np.ndarray | Words:
+        """A long column of text is not made a list only to have its words found again."""
+        if self._types.get(key) is str:
+            parts = [run() if callable(run) else from_list(run) for _, run in self._runs[key]]
+            words = [part for part in parts if isinstance(part, Words)]
+            if sum(len(part.codes) for part in words) == self.n_rows:
+                return stacked(words)
+        return self.column(key)
+
     def column(self, key: Any) -> Sequence[Any] | np.ndarray:
         runs = self._runs.get(key, [])
         if runs and len(runs[0][1]) == self.n_rows:
             whole: Sequence[Any] = runs[0][1]
             return whole
-        runs = [(row, run() if callable(run) else run) for row, run in runs]
+        runs = [(row, _listed(run()) if callable(run) else run) for row, run in runs]
         packed = [(row, run if isinstance(run, np.ndarray) else _packed(run, set(map(type, run)))) for row, run in runs]
         if all(isinstance(run, np.ndarray) for _, run in packed):
             values = np.full(self.n_rows, np.nan)
@@ -109,6 +118,12 @@ class Records:
         for row, run in runs:
             cells[row : row + len(run)] = run.tolist() if isinstance(run, np.ndarray) else run
         return cells
+
+
+def _listed(cells: Words) -> list[Any]:
+    """Rows that hold the same word share one string."""
+    listed: list[Any] = np.array([*cells.words, None], dtype=object)[cells.codes].tolist()
+    return listed
 
 
 def _packed(cells: Sequence[Any], types: set[type]) -> Sequence[Any] | np.ndarray:

@@ -19,7 +19,7 @@ _TYPES = {float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
 
 def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int) -> dict[str, Any] | None:
-    """Floats as arrays, and for each other column a function that lists it.
+    """Floats as arrays, and for each other column a function that gives its words.
 
     None if the general decoder might read the lines otherwise.
     """
@@ -42,17 +42,10 @@ def read_typed(lines: bytes | memoryview, types: Mapping[str, type], n_rows: int
     columns: dict[str, Any] = {}
     for (key, kind), column in zip(types.items(), table.columns, strict=True):
         if kind is not float:
-            columns[key] = partial(_listed, column)
+            columns[key] = partial(words_of, column)
             continue
         columns[key] = values = as_numpy(column)
         # These may be identifiers, which floats would run together.
         if np.count_nonzero(np.abs(values) >= EXACT_INTEGERS):
             return None
     return columns
-
-
-def _listed(column: Any) -> list[Any]:
-    """Rows that hold the same word share one string."""
-    cells = words_of(column)
-    listed: list[Any] = np.array([*cells.words, None], dtype=object)[cells.codes].tolist()
-    return listed

@@ -10,7 +10,7 @@ import numpy as np
 from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
-from leastwise.tables.cells import WORDS_AT_A_TIME, Cells
+from leastwise.tables.cells import WORDS_AT_A_TIME, Cells, Words
 from leastwise.tables.conventions import marks
 from leastwise.tables.hints import Hints
 from leastwise.tables.json.record_lists import Records
@@ -26,7 +26,7 @@ def read_object(data: Any, hints: Hints) -> TypedReader:
         return _of_mapping(data, hints)
     if isinstance(data, list | tuple | Records):
         records = data if isinstance(data, Records) else Records.of(data)
-        return columns_reader(records.keys, records.n_rows, records.column, hints)
+        return columns_reader(records.keys, records.n_rows, records.column_or_words, hints)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return columns_reader(data.dtype.names, len(data), data.__getitem__, hints)
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
@@ -62,6 +62,8 @@ def _by_position(keys: Sequence[Any], n_rows: int, fetch: Callable[[int], Any], 
 def _cells_of(column: Any, missing: frozenset[str]) -> Cells:
     if isinstance(column, np.ndarray):
         return from_array(column)
+    if isinstance(column, Words):
+        return column
     budget.checkpoint()
     if isinstance(column, Sequence):
         return from_list(column, missing)

@@ -97,12 +97,14 @@ class ArrowData:
         """The batches with these columns, or with all if none is named. Only a file can skip to some `numbers`."""
         with blaming_the_file(_NAME):
             for part in self._parts:
-                opened = self._open(part, positions)
+                # pyarrow copies the columns that it is asked to single out, which pays only if they are compressed.
+                opened = self._open(part, positions if self._inflated else [])
                 chosen = numbers or range(len(part.rows))
                 for batch in map(opened.get_batch, chosen) if self.is_file else opened:
                     budget.checkpoint()
-                    batch.validate(full=True)
-                    yield batch
+                    wanted = batch.select(positions) if positions and not self._inflated else batch
+                    wanted.validate(full=True)
+                    yield wanted
 
     def reader(self) -> TypedReader:
         return TypedReader(self._names, sum(self.batch_rows), self._fetch)

@@ -23,7 +23,7 @@ from leastwise.tables.cells import (
     categorical,
     concatenated,
     each,
-    renumbered,
+    stacked,
 )
 from leastwise.tables.conventions.orders import joined_orders
 from leastwise.tables.readers.columnar.buffers import as_numpy, buffer_values, stored_values, validity
@@ -150,10 +150,8 @@ def _of_dictionary(column: Any, declared: bool) -> Cells:
         parts.append(categorical(_codes(run), levels, declared=declared, ranked=column.type.ordered))
     if len(parts) == 1:
         return parts[0]
-    places: dict[Any, int] = {}
-    codes = [renumbered(part.codes, [places.setdefault(word, len(places)) for word in part.words]) for part in parts]
     order = reduce(joined_orders, [part.order for part in parts], None)
-    return Words(concatenated(codes, np.int32), list(places), True, order, column.type.ordered)
+    return replace(stacked(parts), categorical=True, order=order, ranked=column.type.ordered)
 
 
 def _enum_levels(listed: bytes) -> Iterator[str]:
