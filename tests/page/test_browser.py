@@ -154,6 +154,27 @@ def test_an_ambiguous_file_is_settled_with_a_click(visitor, tmp_path):
     assert visitor.prediction()[:1] == as_shown([np.polyval(line, 7)])
 
 
+def test_a_total_and_two_spellings_of_a_level_can_be_settled(visitor, tmp_path):
+    visitor.expected_statuses = {400, 422}
+    (tmp_path / "pay.csv").write_text("g,y\nArts,1\nArts,2\narts,3\nLaw,6\nLaw,8\nTotal,20\n")
+    visitor.upload(tmp_path / "pay.csv")
+    visitor.press("Say where the table ends")
+    visitor.page.keyboard.type("5\n")
+    visitor.press("They are one level")
+    visitor.fit("y ~ g")
+    assert visitor.estimates() == as_shown([2, 5])
+
+
+def test_a_file_without_names_can_be_read(visitor, tmp_path):
+    (tmp_path / "bare.csv").write_text("2,3\n1,1\n3,2\n4,5\n5,4\n")
+    visitor.upload(tmp_path / "bare.csv")
+    visitor.page.get_by_text("How the file is read").click()
+    visitor.page.get_by_label("Column names").select_option("false")
+    visitor.press("Read again")
+    visitor.fit("V2 ~ V1")
+    assert visitor.estimates() == as_shown([0.6, 0.8])
+
+
 def test_a_file_that_is_refused_can_be_followed_by_a_dropped_one(visitor, tmp_path):
     visitor.expected_statuses = {400}
     (tmp_path / "empty.csv").touch()

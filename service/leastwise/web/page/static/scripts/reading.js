@@ -10,7 +10,10 @@ const ACTIONS = {
   separator: "Set the separator",
   decimal: "Set the decimal mark",
   encoding: "Set the encoding",
+  header: "Say that there are no names",
   header_row: "Say where the names are",
+  last_row: "Say where the table ends",
+  on_similar_levels: "Say whether they are one level",
   sheet: "Choose the sheet",
   date_format: "Set the date format",
   na_values: "Set the marks for missing",
@@ -27,8 +30,14 @@ export function resetReading() {
 export function readingOptions() {
   const options = Object.fromEntries(fields.filter((field) => field.value).map((field) => [field.name, field.value]));
   if (options.separator === TAB) options.separator = "\t";
-  if (options.na_values) options.na_values = options.na_values.split("\n").map((mark) => mark.trim());
+  if (options.na_values) options.na_values = marksIn(options.na_values);
   return options;
+}
+
+// An empty mark would tell the service to forget the usual ones, which a stray blank line should not.
+function marksIn(text) {
+  const marks = text.split("\n").map((mark) => mark.trim());
+  return marks.some(Boolean) ? marks.filter(Boolean) : undefined;
 }
 
 /** Show in each empty field what the service found for itself. */
@@ -50,6 +59,7 @@ export function mendsOf({ detail, loc }) {
   if (loc[0] === "decimal" && !form.elements.decimal.value) {
     return [settle("1,234 is over a thousand", "."), settle("1,234 is just over one", ",")];
   }
+  if (loc[0] === "on_similar_levels") return [settle("They are one level", "join"), settle("They differ", "keep")];
   const formats = loc[0] === "date_format" && detail.match(/`date_format` to (%.+ or %.+)\.$/)?.[1].split(" or ");
   if (formats) return formats.map((format) => settle(orderOf(format), format));
   const named = fields.filter(({ name }) => loc[0] === name || detail.includes(`\`${name}\``));
