@@ -35,6 +35,12 @@ def help_text():
     return alone(ours("--help", read=len), under(0.3, "0.3 s"))
 
 
+def first_run():
+    program = "from leastwise.operations.warm import warm_up; warm_up()"
+    arguments = "env", f"NUMBA_CACHE_DIR={new_folder()}", sys.executable, "-c", program
+    return alone(command("Leastwise", *arguments, read=len, once=True), under(30, "30 s"))
+
+
 def fit(rows):
     path = files.saved_csv(rows, 20)
     peers = script("polars-ds", "polars_ds_fit", path), script("pandas, statsmodels", "statsmodels_fit", path)
@@ -107,6 +113,7 @@ def on_dask():
 
 CASES = [
     Case("cli-help", "`--help`", help_text),
+    Case("first-run", "Compiling every kernel, as on a machine's first run", first_run),
     Case("cli-fit-small", "`fit`, CSV, 300 × 20", fit, 300),
     Case("cli-fit-csv", "`fit`, CSV, 500,000 × 20", fit, 500_000),
     Case("cli-predict", "`predict`, CSV, 500,000 × 20", predict, 500_000),
