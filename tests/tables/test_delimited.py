@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 from leastwise.errors import LeastwiseError
+from leastwise.tables.readers.text import delimited
 
 from tests.tables.reading import contents, listed, read, refusal, table_of
 
@@ -287,3 +288,13 @@ def test_levels_wanted_as_text_stay_as_written_in_a_batch_that_has_only_dates():
         "13/01/2020",
         "01/02/2020",
     ]
+
+
+@pytest.mark.parametrize("note", ["a\n7,b", "a\n7,b\n8,c", "plain"])
+def test_no_block_ends_within_a_field(note, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_A_COLUMN", 0)
+    notes = ["p", "q"] * 4 + [note] + ["p", "q"] * 4
+    text = "x,note\n" + "".join(f'{row},"{cell}"\n' for row, cell in enumerate(notes))
+    for size in range(1, len(text)):
+        monkeypatch.setattr(delimited, "_BLOCK_BYTES", size)
+        assert read(text) == {"x": list(range(17)), "note": notes}

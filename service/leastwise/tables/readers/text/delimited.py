@@ -1,7 +1,7 @@
 """CSV and its kin. pyarrow splits the rows, and only the columns that are asked for are kept."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from leastwise import budget, costs
 from leastwise.limits import enforce
+from leastwise.solver.threads import in_order
 from leastwise.tables.cells import Cells, Words, each, words_from
 from leastwise.tables.conventions import outline
 from leastwise.tables.files import Content
@@ -26,9 +27,11 @@ from leastwise.tables.readers.text.dialect import Dialect, Excerpt, sniff
 from leastwise.tables.readers.text.plain_numbers import plain_numbers
 from leastwise.tables.readers.text.rewriting import CRLF, LF, Lines, refuse_second_table, rewritten, with_single_spaces
 
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 21
+_LARGEST_BLOCK_BYTES = 2**31 - 1
 _BLOCK_BYTES_A_COLUMN = 2_000
 _LAST_LINE_BYTES = 1 << 16
+_WHOLE_LINE = re.compile(rb"\n[^\n]*+\n")
 
 
 def read_text(content: Content, hints: Hints, keep_blank_rows: bool) -> "TextReader":
@@ -137,28 +140,24 @@ class TextReader(Reader):
         rows, names = self._rows, [str(position) for position in positions]
         if not rows.count:
             return [pa.chunked_array([], pa.string()) for _ in names]
-        block_size = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * rows.width)
-        if rows.origins is not None:
-            block_size = max(block_size, int(np.diff(_line_ends(rows.text), prepend=0).max()) + 1)
-        stream = pyarrow.csv.open_csv(
-            pa.py_buffer(rows.text),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(rows.width))), block_size=block_size, use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(delimiter=self._dialect.separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                include_columns=names,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
+        parsing = pyarrow.csv.ParseOptions(delimiter=self._dialect.separator, ignore_empty_lines=False)
+        converting = pyarrow.csv.ConvertOptions(
+            include_columns=names,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
         )
-        batches = []
-        for batch in stream:
-            budget.checkpoint()
-            batches.append(batch)
-        return list(pa.Table.from_batches(batches, stream.schema).columns)
+        every_name = list(map(str, range(rows.width)))
+
+        def parse(block: memoryview) -> Any:
+            size = min(len(block) + 1, _LARGEST_BLOCK_BYTES)
+            reading = pyarrow.csv.ReadOptions(column_names=every_name, block_size=size, use_threads=False)
+            return pyarrow.csv.read_csv(pa.py_buffer(block), reading, parsing, converting)
+
+        # On our threads and not pyarrow's own, which can't be stopped.
+        blocks = list(_blocks(rows.text, max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * rows.width)))
+        return list(pa.concat_tables(in_order(parse, blocks)).columns)
 
     def _parse_if_regular(self, positions: Sequence[int]) -> list[Any]:
         """The columns, or none unless each line is a whole row with nothing beyond the header."""
@@ -191,6 +190,17 @@ class TextReader(Reader):
             sample = Excerpt.of(str(following, "utf-8"), self._dialect.separator)
             refuse_second_table(self._dialect, sample.rows, rows.line(before), rows.line(after), self._line)
         return outline.rows_to_keep(blank, self._keep_blank_rows, continues)
+
+
+def _blocks(text: memoryview, size: int) -> Iterator[memoryview]:
+    """Runs of whole lines. None ends in a line with an open quote, which pyarrow would close without a word."""
+    start, cut = 0, size
+    while found := _WHOLE_LINE.search(text, cut):
+        if found.end() < len(text) and not found[0].count(b'"') % 2:
+            yield text[start : found.end()]
+            start = found.end()
+        cut = found.end() + size
+    yield text[start:]
 
 
 def _line_ends(text: memoryview) -> NDArray[np.intp]:
