@@ -127,6 +127,7 @@ def test_plain_requests_on_small_matrices_are_tiny():
     assert is_tiny(CorrelationRequest.parse(LINE))
     for given_model in model(20), read_model(model(20)):
         assert is_tiny(PredictRequest.parse({"model": given_model, "X": np.ones((1000, 20)), "interval": "prediction"}))
+        assert is_tiny(PredictRequest.parse({"model": given_model, "data": [{"x1": 1, "g": "a"}]}))
 
 
 def test_nothing_is_tiny_whose_work_the_shapes_do_not_show():
@@ -142,6 +143,9 @@ def test_nothing_is_tiny_whose_work_the_shapes_do_not_show():
         PredictRequest.parse({"model": model(100), "X": row}),
         PredictRequest.parse({"model": read_model(model(100)), "X": row}),
         PredictRequest.parse({"model": {name: [part] for name, part in model(100).items()}, "X": row}),
+        PredictRequest.parse({"model": model(100), "data": [{"x1": 1}]}),
+        PredictRequest.parse({"model": model(2), "data": [{"x1": 1}] * 1000}),
+        PredictRequest.parse({"model": model(2), "data": [{"x1": "1" * 100_000}]}),
         MergeRequest.parse({"models": [model(2)]}),
     ]
     assert [place for place, request in enumerate(requests) if is_tiny(request)] == []

@@ -1,19 +1,25 @@
 """The one rule for which work runs on the event loop. It is strict, since every other request waits for that work."""
 
 import math
+from collections.abc import Sized
 
 from leastwise import costs
 from leastwise.model.model import Model
 from leastwise.schemas.options import Options
+from leastwise.schemas.requests import PredictRequest
 
 # With these options alone, the work follows from the shapes. Any other, a new one too, sends it to a thread.
 _ARRAYS = ("X", "y", "coefficients")
 _PLAIN_OPTIONS = frozenset({*_ARRAYS, "feature_names", "target_names", "intercept", "model", "interval", "confidence"})
+_RECORD_OPTIONS = frozenset({"data", "model", "interval", "confidence", "on_unseen"})
+_MOST_RECORDS, _MOST_FIELDS, _LONGEST_TEXT = 10, 64, 100
 
 
 def is_tiny(request: Options) -> bool:
     """Whether the request itself shows that its work takes less time than is worth a thread."""
     given, fields = request.model_fields_set, vars(request)
+    if isinstance(request, PredictRequest) and given <= _RECORD_OPTIONS and _are_few_records(request.data):
+        return costs.is_tiny(_MOST_RECORDS, _model_width(request.model))
     if "X" not in given or not given <= _PLAIN_OPTIONS:
         return False
     width = _model_width(fields["model"]) if "model" in given else 1
@@ -21,6 +27,18 @@ def is_tiny(request: Options) -> bool:
         if name in given and fields[name].ndim == 2:
             width = max(width, fields[name].shape[1])
     return costs.is_tiny(len(fields["X"]), width)
+
+
+def _are_few_records(data: object) -> bool:
+    if not isinstance(data, list) or len(data) > _MOST_RECORDS:
+        return False
+    return all(isinstance(record, dict) and _is_small(record) for record in data)
+
+
+def _is_small(record: dict[str, object]) -> bool:
+    if len(record) > _MOST_FIELDS:
+        return False
+    return all(len(part) <= _LONGEST_TEXT for part in (*record, *record.values()) if isinstance(part, Sized))
 
 
 def _model_width(model: object) -> float:
