@@ -80,7 +80,7 @@ def forged(model, rng):
     return sealed(json.dumps(structure), base64.b64encode(numbers).decode())
 
 
-@pytest.mark.parametrize(("model", "grows"), zip(MODELS, [True, False, True], strict=True))
+@pytest.mark.parametrize(("model", "grows"), list(zip(MODELS, [True, False, True], strict=True)))
 def test_a_forged_document_with_a_good_checksum_never_crashes(model, grows):
     rng, predicted, grown = random.Random(0), 0, 0
     assert leastwise.predict(sealed(model["structure"], model["numbers"]), data=ROWS).warnings == []
