@@ -1,17 +1,17 @@
 // The current model: its options, the call that fits it, and the views that follow from the reply.
 
 import { Channel } from "./api.js";
-import { showChecks } from "./checks.js";
+import { showChecks } from "./results/checks.js";
 import { formulaOf } from "./choice.js";
 import { onChoice, showChoice } from "./chooser.js";
-import { showCoefficients } from "./coefficients.js";
-import { showCorrelations } from "./correlations.js";
+import { showCoefficients } from "./results/coefficients.js";
+import { showCorrelations } from "./results/correlations.js";
 import { announce, byId } from "./dom.js";
 import { clearFitProblem, onOptions, showFitProblem, showOptions } from "./formula.js";
-import { showPlots } from "./plots.js";
-import { clearPrediction, showPrediction } from "./prediction.js";
-import { showSummary } from "./summary.js";
-import { showTakeaway } from "./takeaway.js";
+import { showPlots } from "./results/plots.js";
+import { clearPrediction, showPrediction } from "./results/prediction.js";
+import { showSummary } from "./results/summary.js";
+import { showTakeaway } from "./results/takeaway.js";
 
 const [results, undo] = [byId("results"), byId("undo")];
 const channel = new Channel();

@@ -3,7 +3,7 @@
 import { Channel } from "./api.js";
 import { firstChoice, formulaOf, likelyTarget } from "./choice.js";
 import { showColumns } from "./chooser.js";
-import { clearCorrelations, showCorrelations } from "./correlations.js";
+import { clearCorrelations, showCorrelations } from "./results/correlations.js";
 import { byId, fill, h } from "./dom.js";
 import { onFile } from "./files.js";
 import { clearFit, startFitting } from "./fitting.js";

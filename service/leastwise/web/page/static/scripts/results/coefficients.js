@@ -1,7 +1,7 @@
 // The table of coefficients, with each interval drawn beside its numbers.
 
-import { byId, fill, h } from "./dom.js";
-import { fixed, interval, level, number, pValue } from "./format.js";
+import { byId, fill, h } from "../dom.js";
+import { fixed, interval, level, number, pValue } from "../format.js";
 
 export function showCoefficients({ fit, standardized }) {
   const ends = [0, ...standardized.low, ...standardized.high, ...fit.standardized_coefficients].filter(

@@ -1,6 +1,6 @@
 // The command that repeats a fit, for a POSIX shell.
 
-import { EXAMPLE } from "./files.js";
+import { EXAMPLE } from "../files.js";
 
 // Nothing is special between single quotes but the quote itself.
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,9 +1,9 @@
 // The form that predicts from the current model.
 
-import { Channel } from "./api.js";
-import { byId, fill, h, onSubmit } from "./dom.js";
-import { interval, level, number, range } from "./format.js";
-import { problemBox } from "./problems.js";
+import { Channel } from "../api.js";
+import { byId, fill, h, onSubmit } from "../dom.js";
+import { interval, level, number, range } from "../format.js";
+import { problemBox } from "../problems.js";
 import { noticesOf } from "./summary.js";
 
 const [form, answer] = [byId("predict-form"), byId("prediction")];

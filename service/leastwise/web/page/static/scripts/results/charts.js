@@ -1,7 +1,7 @@
 // Scatter plots with lines and bands, on Chart.js, in the page's colours.
 
-import { byId } from "./dom.js";
-import { onAxis, shortened } from "./format.js";
+import { byId } from "../dom.js";
+import { onAxis, shortened } from "../format.js";
 
 const { Chart } = globalThis;
 const MARGIN = 0.04;

@@ -1,8 +1,8 @@
 // Downloading the model, and copying the command.
 
 import { curlOf } from "./curl.js";
-import { byId, fill, h } from "./dom.js";
-import { authorization } from "./key.js";
+import { byId, fill, h } from "../dom.js";
+import { authorization } from "../key.js";
 
 export function showTakeaway(source, options, fit) {
   fill(byId("curl"), curlOf(source, options, Boolean(authorization())));

@@ -1,8 +1,8 @@
 // What each plot of a fit shows. Every number comes from /plot.
 
 import { scatter } from "./charts.js";
-import { byId, fill } from "./dom.js";
-import { count, level } from "./format.js";
+import { byId, fill } from "../dom.js";
+import { count, level } from "../format.js";
 
 function ends(values) {
   const known = values.filter((value) => value != null);

@@ -1,8 +1,8 @@
 // The fit in a sentence or two, its main figures, and its warnings.
 
-import { byId, fill, h } from "./dom.js";
-import { count, fixed, interval, level, number, pValue, percent } from "./format.js";
-import { withCode } from "./problems.js";
+import { byId, fill, h } from "../dom.js";
+import { count, fixed, interval, level, number, pValue, percent } from "../format.js";
+import { withCode } from "../problems.js";
 
 const rSquared = (value) => (value > 0.999 && value < 1 ? "> 0.999" : fixed(value, 3));
 const strong = (text) => h("strong", {}, text);

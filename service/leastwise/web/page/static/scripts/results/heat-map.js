@@ -1,7 +1,7 @@
 // A correlation matrix as a grid of buttons. It is one stop for Tab, and the arrow keys move within it.
 
-import { byId, fill, h } from "./dom.js";
-import { fixed } from "./format.js";
+import { byId, fill, h } from "../dom.js";
+import { fixed } from "../format.js";
 
 const table = byId("heat-map");
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };

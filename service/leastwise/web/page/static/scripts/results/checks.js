@@ -1,7 +1,7 @@
 // The assumption checks in plain words, with a button for each remedy.
 
-import { byId, fill, h, smallButton } from "./dom.js";
-import { fixed, pStatement } from "./format.js";
+import { byId, fill, h, smallButton } from "../dom.js";
+import { fixed, pStatement } from "../format.js";
 
 const WORDS = {
   nonlinearity: {

@@ -1,12 +1,12 @@
 // The correlations among a file's numbers, and the scatter of the pair that is picked.
 
-import { Channel } from "./api.js";
-import { isNumeric } from "./choice.js";
-import { byId, fill } from "./dom.js";
-import { count, fixed, pStatement } from "./format.js";
+import { Channel } from "../api.js";
+import { isNumeric } from "../choice.js";
+import { byId, fill } from "../dom.js";
+import { count, fixed, pStatement } from "../format.js";
 import { drawHeatMap } from "./heat-map.js";
 import { drawLine, sampling } from "./plots.js";
-import { problemBox } from "./problems.js";
+import { problemBox } from "../problems.js";
 
 const MOST_COLUMNS = 24;
 const [matrices, pairs] = [new Channel(), new Channel()];
