@@ -18,7 +18,7 @@ from leastwise.tables.files import File
 from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
-from tests.tables.test_binary_files import written
+from tests.tables.saving import written
 
 FORMULA = "y ~ price + day + moment + region + factor(store) + factor(size) + count:member"
 REGIONS = ["East", "North, upper", "Süd"]

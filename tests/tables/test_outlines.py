@@ -10,7 +10,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.tables.files import CSV, XLSX, File
 
 from tests.tables.reading import contents, read, refusal, table_of
-from tests.tables.test_binary_files import workbook
+from tests.tables.saving import workbook
 from tests.tables.test_containers import zipped
 from tests.tables.test_streams import joined, pieces_of
 

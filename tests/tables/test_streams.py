@@ -14,7 +14,7 @@ from leastwise.tables.files import ARROW_FILE, ARROW_STREAM, PARQUET
 from leastwise.tables.hints import Hints
 
 from tests.tables.reading import contents
-from tests.tables.test_binary_files import workbook, written
+from tests.tables.saving import workbook, written
 
 COLUMNS = {
     "x": (np.arange(300) / 8).tolist(),

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from leastwise.schemas.array_fields import Floats, refuse_infinity
+from leastwise.schemas.array_fields import refuse_infinity
 from leastwise.schemas.options import Options
 from leastwise.schemas.requests import check_length
+from leastwise.solver.arrays import Floats
 from leastwise.tables.files import ARROW_STREAM
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table, labels

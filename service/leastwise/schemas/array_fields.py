@@ -11,8 +11,7 @@ from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.schemas.options import place
-
-Floats = NDArray[np.float64]
+from leastwise.solver.arrays import Floats
 
 
 def to_array(value: Any, name: str) -> Floats:

@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from leastwise.errors import LeastwiseError, quote
 from leastwise.limits import enforce
-from leastwise.schemas.array_fields import Floats, InputArray, to_array
+from leastwise.schemas.array_fields import InputArray, to_array
 from leastwise.schemas.options import (
     OBJECT,
     CorrelationOptions,
@@ -21,6 +21,7 @@ from leastwise.schemas.options import (
     RowOptions,
     refusal,
 )
+from leastwise.solver.arrays import Floats
 
 
 def _name_or_numbers(value: Any) -> str | Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise import budget, costs
 from leastwise.errors import LeastwiseError, quote
-from leastwise.schemas.array_fields import Floats
+from leastwise.solver.arrays import Floats
 from leastwise.tables.files import File
 from leastwise.tables.hints import Hints
 from leastwise.tables.sources import as_table
