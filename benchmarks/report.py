@@ -16,7 +16,9 @@ from benchmarks.processes import MLSERVER_HOME
 from benchmarks.timing import explain
 
 _HEADINGS = ("Case", "Work", "Leastwise", "Peer", "Peer's", "Ratio", "Target", "Verdict", "Floor")
-_PACKAGES = "leastwise numpy scipy polars fastapi uvicorn pandas statsmodels scikit-learn polars-ds pyfixest dask"
+_PACKAGES = (
+    "leastwise numpy scipy numba pyarrow polars fastapi uvicorn pandas statsmodels scikit-learn polars-ds pyfixest dask"
+)
 
 
 class Table:
