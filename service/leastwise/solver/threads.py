@@ -27,6 +27,10 @@ def allowed() -> int:
     """How many threads one pass may use."""
     if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(1, int(setting))
+    return visible_cores()
+
+
+def visible_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -1,6 +1,5 @@
 """The memory and cores that the service may really use. In a container these are less than the machine shows."""
 
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from leastwise.limits import MIB, settings
+from leastwise.solver.threads import visible_cores
 
 # An idle worker with every library loaded, and what small requests may overdraw.
 _WORKER_BYTES = 300 * MIB
@@ -42,8 +42,7 @@ def _address_space_left() -> Iterator[int]:
 
 
 def cores_for_each(workers: int) -> int:
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    total = settings().cpus or int(min([visible, *cpu_quotas()]))
+    total = settings().cpus or int(min([visible_cores(), *cpu_quotas()]))
     return max(1, total // workers)
 
 

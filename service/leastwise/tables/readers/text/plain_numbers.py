@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leastwise import budget
+from leastwise.solver.threads import in_order
 from leastwise.tables.cells import Values, concatenated
 from leastwise.tables.conventions import marks
 from leastwise.tables.hints import Hints
@@ -34,19 +33,11 @@ def plain_numbers(columns: Sequence[Any], decimal: str | None, hints: Hints) -> 
         yield from map(convert, columns)
         return
     starts = range(0, n_rows, _ROWS_AT_A_TIME)
+    blocks = [column.slice(start, _ROWS_AT_A_TIME) for column in columns for start in starts]
     # pyarrow converts on one thread, but lets go of the interpreter.
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        blocks = [column.slice(start, _ROWS_AT_A_TIME) for column in columns for start in starts]
-        converted = pool.map(convert, blocks)
-        try:
-            for _ in columns:
-                parts = []
-                for part in islice(converted, len(starts)):
-                    budget.checkpoint()
-                    parts.append(part)
-                yield _joined(parts)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    converted = in_order(convert, blocks)
+    for _ in columns:
+        yield _joined(list(islice(converted, len(starts))))
 
 
 def _joined(parts: list[Values | None]) -> Values | None:
