@@ -178,9 +178,8 @@ def _counted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]] | None:
         offsets.append(whole - int(low))
         present[offsets[-1]] = True
     places = present.cumsum(dtype=np.int32) - 1
-    return concatenated([places[block] for part in offsets for block in _blocks(part)]), np.flatnonzero(present) + int(
-        low
-    )
+    codes = concatenated([places[block] for part in offsets for block in _blocks(part)])
+    return codes, np.flatnonzero(present) + int(low)
 
 
 def _sorted(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:

@@ -14,10 +14,10 @@ from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce, settings
 from leastwise.solver.arrays import Floats
 from leastwise.tables.cells import EXACT_INTEGERS
-from leastwise.tables.json.number_lists import Body, read_array
+from leastwise.tables.json.number_lists import read_array
 from leastwise.tables.json.record_lists import PIECE_BYTES, Records, read_records
 from leastwise.tables.json.strict import decode_text
-from leastwise.tables.readers.text.charsets import as_text
+from leastwise.tables.readers.text.charsets import Text, as_text
 
 _NUMERIC_OPTIONS = frozenset({"X", "x", "y", "coefficients", "sample_weights"})
 # The key's closing quote is not escaped, which sets it apart from JSON inside a string, such as a model's structure.
@@ -27,7 +27,7 @@ _MARKER = "\0"
 _SHORTEST = 48
 
 
-def decode_json(body: Body | memoryview) -> dict[str, Any]:
+def decode_json(body: Text | memoryview) -> dict[str, Any]:
     """The request object. Numbers come as float64 arrays where they are many and well formed, else as lists."""
     body = as_text(body)
     request = _decode_quickly(body)
@@ -45,7 +45,7 @@ def decode_table(text: bytes) -> Any:
     return request["data"] if request is not None and len(request) == 1 else decode_text(text, depth=1)
 
 
-def _decode_quickly(body: Body) -> dict[str, Any] | None:
+def _decode_quickly(body: Text) -> dict[str, Any] | None:
     rest, lifted = _lift(body)
     if not lifted:
         return None
@@ -64,7 +64,7 @@ def _decode_quickly(body: Body) -> dict[str, Any] | None:
     return None if lifted else request
 
 
-def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
+def _lift(body: Text) -> tuple[bytes, dict[int, tuple[Any, int]]]:
     """The body with markers, and what each stands for with where it ends, by where it starts."""
     lifted: dict[int, tuple[Any, int]] = {}
     kept = []
@@ -102,7 +102,7 @@ def _lift(body: Body) -> tuple[bytes, dict[int, tuple[Any, int]]]:
     return b"".join([*kept, body[done:]]) if lifted else b"", lifted
 
 
-def _has_key(body: Body, member: re.Match[bytes], key: bytes) -> bool:
+def _has_key(body: Text, member: re.Match[bytes], key: bytes) -> bool:
     return body[max(member.start() - len(key), 0) : member.start()] == key
 
 
@@ -115,7 +115,7 @@ def _model(text: bytes) -> Any:
         return None
 
 
-def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: Body, *, is_table: bool) -> None:
+def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: Text, *, is_table: bool) -> None:
     for key, marker in members.items():
         if type(marker) is not dict or _MARKER not in marker:
             continue
@@ -132,7 +132,7 @@ def _restore(members: dict[str, Any], lifted: dict[int, tuple[Any, int]], body: 
         members[key] = value if fits else decode_text(bytes(body[start:stop]), depth=1 + is_table)
 
 
-def _has_lost_types(values: Floats, body: Body, start: int, stop: int) -> bool:
+def _has_lost_types(values: Floats, body: Text, start: int, stop: int) -> bool:
     """Whether a table's floats stand for true and false, or for identifiers that they would run together."""
     # Among numbers and nulls, only true has a t and only false an f.
     may_be_logical = values.ndim > 1 or values[0] in (0, 1) or np.isnan(values[0])

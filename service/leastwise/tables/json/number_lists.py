@@ -3,7 +3,6 @@
 Whatever is unusual is declined, and left to the general decoder.
 """
 
-import mmap
 import re
 from collections.abc import Iterator
 from itertools import accumulate
@@ -16,8 +15,7 @@ from leastwise.solver.arrays import Floats
 from leastwise.solver.kernels.compiling import Bytes
 from leastwise.solver.threads import in_order
 from leastwise.tables.json.number_kernels import MALFORMED, count_values, powers_of_ten, read_values
-
-Body = bytes | bytearray | mmap.mmap
+from leastwise.tables.readers.text.charsets import Text
 
 # Enough to be worth handing to a thread.
 _BYTES_IN_TASK = 1 << 20
@@ -25,7 +23,7 @@ _FIRST_ROW = re.compile(rb"\[[ \t\r\n]*\[")
 _NUMBER = re.compile(rb"[-+.0-9eE]+")
 
 
-def read_array(body: Body, start: int, stop: int) -> Floats | None:
+def read_array(body: Text, start: int, stop: int) -> Floats | None:
     """The list of numbers, or of equal rows of them, in `body[start:stop]`, which holds no quotation mark."""
     width = 0
     if _FIRST_ROW.match(body, start):
@@ -45,7 +43,7 @@ def read_array(body: Body, start: int, stop: int) -> Floats | None:
     return values.reshape(-1, width) if width else values
 
 
-def _pieces(body: Body, start: int, stop: int, width: int) -> Iterator[Bytes]:
+def _pieces(body: Text, start: int, stop: int, width: int) -> Iterator[Bytes]:
     """The inside of an array, cut at commas between its items."""
     text = np.frombuffer(body, np.uint8)
     while start <= stop:

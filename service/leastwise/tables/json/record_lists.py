@@ -13,9 +13,9 @@ from leastwise import budget, costs
 from leastwise.errors import LeastwiseError
 from leastwise.limits import enforce
 from leastwise.tables.cells import WORDS_AT_A_TIME, Words, stacked
-from leastwise.tables.json.number_lists import Body
 from leastwise.tables.json.strict import decode_text
 from leastwise.tables.readers.objects import from_list, plain_values
+from leastwise.tables.readers.text.charsets import Text
 
 PIECE_BYTES = 250_000
 # Once the first piece has shown the keys and their types, pyarrow reads this many pieces at a time.
@@ -153,7 +153,7 @@ def _may_round(piece: bytes) -> bool:
     return b":" + b"0" * 19 in piece.translate(_ZEROS, b" \t\r\n-")
 
 
-def read_records(body: Body, start: int) -> tuple[Records, int] | None:
+def read_records(body: Text, start: int) -> tuple[Records, int] | None:
     """The list of objects that opens at `start`, and where it ends. None leaves it to the general decoder."""
     records, start = Records(), start + 1
     tries_lines = len(body) - start > 2 * PIECE_BYTES
