@@ -6,7 +6,9 @@ import pytest
 from formulaic import model_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from leastwise.design.formula import read_formula
+from leastwise.design.formula import formula_for
+from leastwise.tables.hints import Hints
+from leastwise.tables.sources import as_table
 from numpy.testing import assert_allclose
 
 from tests.synthetic import refused, survey
@@ -66,6 +68,10 @@ TERMS = st.recursive(
     ),
     max_leaves=4,
 )
+
+
+def read_formula(text, columns):
+    return formula_for(text, as_table({name: [1.0] for name in columns}, Hints()), [])
 
 
 @settings(max_examples=120)

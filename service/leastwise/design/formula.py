@@ -82,13 +82,11 @@ def _names(nodes: Iterable[Node]) -> list[str]:
     return list(dict.fromkeys(name.text for node in nodes for name in node.columns()))
 
 
-def read_formula(text: str, columns: Sequence[str], reserved: Iterable[str] = ()) -> Formula:
-    """`.` stands for the `columns` that are neither on the left side nor `reserved` for another purpose."""
-    return _expanded(text, _sides(text, columns), columns, reserved)
-
-
 def formula_for(text: str, table: Table, reserved: Sequence[str]) -> Formula:
-    """The same for a table, whose columns take the names that mean them, as x may mean X."""
+    """The table's columns take the names that mean them, as x may mean X.
+
+    `.` stands for the columns that are neither on the left side nor `reserved` for another purpose.
+    """
     sides = _sides(text, table.names)
     table.match_names([*(name for name in _names(sides) if name != "pi"), *reserved])
     return _expanded(text, sides, table.names, reserved, table.reader.advice)
@@ -103,7 +101,7 @@ def _sides(text: str, columns: Sequence[str]) -> tuple[Node, Node]:
 
 
 def _expanded(
-    text: str, sides: tuple[Node, Node], columns: Sequence[str], reserved: Iterable[str], advice: str = ""
+    text: str, sides: tuple[Node, Node], columns: Sequence[str], reserved: Iterable[str], advice: str
 ) -> Formula:
     left, right = sides
     try:
