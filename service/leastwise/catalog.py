@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
+
+from leastwise.lazy import lazy
 
 if TYPE_CHECKING:
     from leastwise.schemas.options import Options
@@ -52,21 +54,21 @@ class Operation:
     def path(self) -> str:
         return f"/{self.name}"
 
-    @cached_property
+    @lazy
     def path_parameters(self) -> list[str]:
         return re.findall(r"{(\w+)}", self.path)
 
-    @cached_property
+    @lazy
     def request_type(self) -> type[Options]:
         kind: type[Options] = _load(self.request)
         return kind
 
-    @cached_property
+    @lazy
     def options_type(self) -> type[Options]:
         kind: type[Options] = _load(self.options)
         return kind
 
-    @cached_property
+    @lazy
     def result_type(self) -> Any:
         return None if self.result is None else _load(self.result)
 
@@ -79,12 +81,12 @@ class Operation:
     def has_body(self) -> bool:
         return self.method in ("POST", "PUT")
 
-    @cached_property
+    @lazy
     def takes_rows(self) -> bool:
         """Whether the request brings a table, so that its body may be a file."""
         return "data" in self.request_type.model_fields
 
-    @cached_property
+    @lazy
     def may_store(self) -> bool:
         """Whether it can store a model, and so takes an Idempotency-Key."""
         return self.method == "PUT" or "store_as" in self.request_type.model_fields

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from leastwise import cluster
 from leastwise.cli.terminal import progress
 from leastwise.errors import LeastwiseError, NeedsAllRows, quote
+from leastwise.lazy import lazy
 from leastwise.schemas.options import ReadOptions, refusal
 from leastwise.tables.chunks import Chunks, Outcome
 from leastwise.tables.disk.pieces import Piece
@@ -35,7 +36,7 @@ class Inputs:
     in_memory: bool = False
     scheduler: str | None = None
 
-    @cached_property
+    @lazy
     def paths(self) -> list[str]:
         if not self.patterns and sys.stdin.isatty():
             raise refusal("files", "No file was given. Name one, or pipe the data to standard input.")

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from leastwise.lazy import lazy
 from leastwise.notices import Notice
 from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Cells, Unusable, Values, Words, as_words
 from leastwise.tables.columns import Level
@@ -49,7 +50,7 @@ class Chunks(ABC):
         """The first chunk. What it is told and what it decides about a column holds for every chunk."""
         return self._first
 
-    @cached_property
+    @lazy
     def _first(self) -> Table:
         table = self.head()
         if not self.is_single:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from leastwise.errors import LeastwiseError, quote, unknown_column
+from leastwise.lazy import lazy
 from leastwise.tables.cells import MOMENTS, SECONDS_A_DAY, Cells, Unusable, Values, Words, as_words
 from leastwise.tables.conventions import dates, labels, numerals
 from leastwise.tables.conventions.labels import Known, Labelling
@@ -175,7 +176,7 @@ class Decider:
         shown = numerals.clear_decimal(total - by_column.get(name, Counter()))
         return shown or ("." if seen == "." and self._reader.assumes_point else None)
 
-    @cached_property
+    @lazy
     def _needed_decimals(self) -> tuple[dict[str, Counter[str]], Counter[str]]:
         """How many words need each decimal mark, in each column and in all of them."""
         names = self.names.single

@@ -5,7 +5,6 @@ FastAPI would parse a body with `json` on the event loop, make an object of ever
 
 import traceback
 from collections.abc import Callable, Coroutine
-from functools import cached_property
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from leastwise.catalog import OPERATIONS, Operation
 from leastwise.errors import quote
+from leastwise.lazy import lazy
 from leastwise.limits import MIB
 from leastwise.schemas.options import Options, refusal
 from leastwise.store.models import Models
@@ -38,12 +38,12 @@ class Call(Request):
         access: Access = self.app.state.access
         return access
 
-    @cached_property
+    @lazy
     def models(self) -> Models:
         """The caller's stored models."""
         return self.access.models(self.scope)
 
-    @cached_property
+    @lazy
     def supervisor(self) -> ThreadSupervisor:
         return ThreadSupervisor(self.scope[TICKET], self.receive)
 

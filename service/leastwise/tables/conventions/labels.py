@@ -6,12 +6,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from leastwise import budget
 from leastwise.errors import LeastwiseError, listing, quote
+from leastwise.lazy import lazy
 from leastwise.tables.cells import EXACT_INTEGERS, MOMENTS, Words, as_level, each, iso_text, renumbered
 from leastwise.tables.columns import Categories, Codes, Level
 from leastwise.tables.conventions import marks
@@ -37,7 +37,7 @@ class Known:
     joins: bool = False
     grows: bool = False
 
-    @cached_property
+    @lazy
     def level_set(self) -> frozenset[Level]:
         return frozenset(self.levels)
 

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from leastwise.errors import LeastwiseError, quote
+from leastwise.lazy import lazy
 from leastwise.notices import Notice
 from leastwise.tables.conventions import outline
 from leastwise.tables.conventions.headers import filled, no_such_header, refuse_data_as_names
@@ -92,7 +92,7 @@ class Excerpt:
                 lines.append(first_line + reader.line_num)
         return cls(separator, rows, lines)
 
-    @cached_property
+    @lazy
     def widths(self) -> list[int]:
         return [len(row) for row in self.rows if filled(row)]
 

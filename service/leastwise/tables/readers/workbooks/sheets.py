@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from leastwise import budget
 from leastwise.errors import LeastwiseError, listing, quote
+from leastwise.lazy import lazy
 from leastwise.limits import enforce
 from leastwise.tables.cells import SECONDS_A_DAY, Cells, Unusable, Values, as_level
 from leastwise.tables.conventions import marks, outline
@@ -86,7 +86,7 @@ class _Sheet:
         columns = [self.cells(position, first, min(stop, self.end)) for position in range(len(self.columns))]
         return [list(map(_as_text, row)) for row in zip(*columns, strict=True)]
 
-    @cached_property
+    @lazy
     def sample(self) -> list[list[str]]:
         """The first rows, or none if they can't hold a header."""
         if not self.columns or self.top < self.start[0]:
@@ -94,7 +94,7 @@ class _Sheet:
         rows = self.rows(self.top, self.top + max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)), 10))
         return rows if any(map(filled, rows if self.hints.header_row is None else rows[:1])) else []
 
-    @cached_property
+    @lazy
     def outline(self) -> TableOutline:
         return TableOutline.of(self.sample, self.hints, self.keep_blank_rows)
 
@@ -221,7 +221,7 @@ class SheetReader(Reader):
                 cells[top:done] = [cells[top]] * (done - top)
         return cells
 
-    @cached_property
+    @lazy
     def _merged_rows(self) -> dict[int, list[tuple[int, int]]]:
         spans: dict[int, list[tuple[int, int]]] = {}
         for (top, left), (bottom, _) in self._sheet.merged:
@@ -229,7 +229,7 @@ class SheetReader(Reader):
                 spans.setdefault(left - self._sheet.start[1], []).append((top - self._first, bottom - self._first))
         return spans
 
-    @cached_property
+    @lazy
     def _uncalculated(self) -> dict[int, list[int]]:
         with blaming_the_file(loading.NAME):
             return formulas.uncalculated(self._content, self._sheet.name)
